@@ -32,6 +32,16 @@ def test_an_endless_stream_is_read_only_a_little_ahead():
     assert next(stream) < 20
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_quick_items_come_in_large_batches_and_slow_ones_singly(workers, monkeypatch):
+    def sizes(batch):
+        return [len(batch)] * len(batch)
+
+    assert max(jobs.run_batches(sizes, range(2000), 100, jobs=workers)) == 100
+    monkeypatch.setattr(jobs, "BATCH_SECONDS", 0)
+    assert set(jobs.run_batches(sizes, range(200), 100, jobs=workers)) == {1}
+
+
 def test_an_error_stops_the_rest_and_restores_blas():
     before, started = threadpool_info(), []
 

@@ -32,8 +32,8 @@ def cluster_threads() -> int:
 
 
 @contextmanager
-def cluster_submitter(task: Callable[[Any], Any]) -> Iterator[Callable[[list[Any]], Any]]:
-    """Yield a function that starts `task` on a batch of items, and returns a future of the list of results."""
+def cluster_submitter(task: Callable[[list[Any]], Any]) -> Iterator[Callable[[list[Any]], Any]]:
+    """Yield a function that starts `task` on a batch of items, and returns a future of its result."""
     import cloudpickle
     from distributed import KilledWorker
 
@@ -46,9 +46,9 @@ def cluster_submitter(task: Callable[[Any], Any]) -> Iterator[Callable[[list[Any
         raise VilliError(f"the cluster's workers keep dying, perhaps for lack of memory: {error}") from None
 
 
-def _apply(task: Callable[[Any], Any], batch: bytes) -> list[Any]:
+def _apply(task: Callable[[list[Any]], Any], batch: bytes) -> Any:
     """The batch comes as bytes, or Dask would search its items for futures."""
-    return list(map(task, pickle.loads(batch)))
+    return task(pickle.loads(batch))
 
 
 def _active() -> Any:

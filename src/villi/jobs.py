@@ -5,21 +5,23 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import lru_cache
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from functools import lru_cache, partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from villi.cluster import cluster_submitter, cluster_threads
 from villi.errors import VilliError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Done: TypeAlias = tuple[list[Any], float]  # a batch's results, and the seconds that they took
 
-LARGEST_BATCH = 16  # enough patches that handing a batch to a thread costs nothing beside the work
-BATCHES_PER_WORKER = 16  # enough batches that the workers finish together
+BATCH_SECONDS = 0.1  # long beside handing a batch over, and short beside the wait for Ctrl-C or a progress bar
+LARGEST_BATCH = 16  # for tasks whose results may be large
+BATCHES_PER_WORKER = 2  # of what remains, so that the workers finish together
 AHEAD = 3  # batches that wait for each worker, so that one slow batch idles no other
 QUIET_SECONDS = 1.0  # shorter work shows no progress bar
 
@@ -47,42 +49,85 @@ def run(
     Only a few batches run ahead of the consumer, so `items` may be a stream of any length. A `portable` task
     can be pickled with its items, and runs on the cluster if one is in use.
     """
+    largest = LARGEST_BATCH if isinstance(items, Sized) else 1
+    return run_batches(partial(_each, task), items, largest, jobs=jobs, title=title, portable=portable)
+
+
+def run_batches(
+    task: Callable[[list[Item]], list[Result]],
+    items: Iterable[Item],
+    largest: int,
+    *,
+    jobs: int | None = None,
+    title: str | None = None,
+    portable: bool = False,
+) -> Iterator[Result]:
+    """As `run`, for a task that takes up to `largest` items at once. How many must not change their results."""
     total = len(items) if isinstance(items, Sized) else None
     remote = cluster_threads() if portable else 0
-    workers = remote or (worker_count(jobs) if total is None else min(worker_count(jobs), total))
+    workers = remote or min(worker_count(jobs), sys.maxsize if total is None else total)
+    timed, batches = partial(_timed, task), _Batches(iter(items), total, largest, workers)
     if remote or workers > 1:
-        batch = min(LARGEST_BATCH, max(1, (total or 0) // (workers * BATCHES_PER_WORKER)))
-        submitter = cluster_submitter(task) if remote else _thread_submitter(task, workers)
-        results: Iterator[Result] = _in_order(submitter, iter(items), workers, batch)
+        done = _in_order(cluster_submitter(timed) if remote else _thread_submitter(timed, workers), batches, workers)
     else:
-        results = _in_turn(task, items)
+        done = _in_turn(timed, batches)
+    results = batches.results(done)
     return results if title is None else _with_progress(results, title, total)
 
 
-def _in_turn(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def _each(task: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
+    return list(map(task, batch))
+
+
+def _timed(task: Callable[[list[Item]], list[Result]], batch: list[Item]) -> Done:
+    started = time.perf_counter()
+    return task(batch), time.perf_counter() - started
+
+
+class _Batches:
+    """Deals out items in batches, whose size follows from how long the last one took."""
+
+    def __init__(self, items: Iterator[Any], total: int | None, largest: int, workers: int) -> None:
+        self.items, self.left, self.largest = items, sys.maxsize if total is None else total, largest
+        self.parts = BATCHES_PER_WORKER * workers if workers > 1 else 1
+        self.size = 1
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        while batch := list(islice(self.items, max(1, min(self.size, self.largest, self.left // self.parts)))):
+            self.left -= len(batch)
+            yield batch
+
+    def results(self, done: Generator[Done, None, None]) -> Iterator[Any]:
+        with closing(done):
+            for results, seconds in done:
+                self.size = int(BATCH_SECONDS * len(results) / (seconds + 1e-9))
+                yield from results
+
+
+def _in_turn(task: Callable[[list[Any]], Done], batches: _Batches) -> Generator[Done, None, None]:
     with _blas.one_thread():
-        yield from map(task, items)
+        yield from map(task, batches)
 
 
 def _in_order(
-    submitter: AbstractContextManager[Callable[[list[Item]], Any]], items: Iterator[Item], workers: int, batch: int
-) -> Iterator[Any]:
+    submitter: AbstractContextManager[Callable[[list[Any]], Any]], batches: _Batches, workers: int
+) -> Generator[Done, None, None]:
     pending: deque[Any] = deque()
     with submitter as submit:
-        while chunk := list(islice(items, batch)):
-            pending.append(submit(chunk))
+        for batch in batches:
+            pending.append(submit(batch))
             if len(pending) > AHEAD * workers:
-                yield from pending.popleft().result()
+                yield pending.popleft().result()
         while pending:
-            yield from pending.popleft().result()
+            yield pending.popleft().result()
 
 
 @contextmanager
-def _thread_submitter(task: Callable[[Item], Any], workers: int) -> Iterator[Callable[[list[Item]], Any]]:
+def _thread_submitter(task: Callable[[list[Any]], Done], workers: int) -> Iterator[Callable[[list[Any]], Any]]:
     with _blas.one_thread():
         pool = ThreadPoolExecutor(workers)
         try:
-            yield lambda batch: pool.submit(list, map(task, batch))
+            yield lambda batch: pool.submit(task, batch)
         finally:
             pool.shutdown(cancel_futures=True)
 
