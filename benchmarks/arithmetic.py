@@ -10,7 +10,7 @@ from benchmarks.markdown import figure, table
 from benchmarks.timing import best_times
 from villi.data.pixels import as_pixels
 from villi.descriptors.sample import Sample
-from villi.transforms import dtcwt, mr8, patterns, sift
+from villi.transforms import dtcwt, invariants, jets, mr8, patterns, sift
 from villi.transforms.nearest import Codebooks
 
 PIXELS = 128 * 128
@@ -43,9 +43,19 @@ def _kernels(sample: Sample) -> Iterator[tuple[str, float, Job]]:
         lambda: dtcwt.subband_magnitudes(sample.channels),
     )
 
-    banks = [taps for width in mr8.WIDTHS for taps in mr8._bank(width)[0]]
-    oriented = sum(3 * np.count_nonzero(weights) for stages in banks for _, weights in stages)
+    oriented = sum(3 * np.count_nonzero(weights) for width in mr8.WIDTHS for _, weights, _ in mr8._bank(width)[:2])
     yield "MR8, its oriented filters", oriented * PIXELS, lambda: mr8.mr8_responses(sample.grey)
+
+    jet = jets.gaussian_jets(sample.grey)
+    counted, edges = jets.counted_points(sample.grey.shape, None), np.array([0, 128 // jets.SPACING])
+    hues = np.zeros((invariants.RUNGS, len(invariants.HUES), *counted.shape), np.float32)
+    filtering = len(jet.levels) * (3 + 5) * 2 * 5  # three passes down and five across, of five taps
+    products = invariants.RUNGS * invariants.CHANNELS * (invariants.CHANNELS + 1)
+    yield (
+        "`ladder`, its derivatives and their products",
+        (filtering + products) * counted.size,
+        lambda: invariants.invariant_sums(jet, hues, counted, edges, edges),
+    )
 
     per_neighbour = 5 + 4 + 2  # products, sums, and setting the bit; in 32-bit integers
     yield "LBP codes", 8 * per_neighbour * PIXELS, lambda: patterns.pattern_codes(sample.grey_levels)

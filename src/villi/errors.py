@@ -1,7 +1,6 @@
 """The one family of errors, for what the user can mend."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 MOST_LISTED = 50
 
@@ -25,10 +24,15 @@ def refuse(problems: Sequence[str]) -> None:
         raise VilliError("\n".join(lines))
 
 
-@contextmanager
-def located(place: object) -> Iterator[None]:
+class located:
     """Put the place, such as a file or a row, before the message of an error raised inside."""
-    try:
-        yield
-    except VilliError as error:
-        raise VilliError(f"{place}: {error}") from None
+
+    def __init__(self, place: object) -> None:
+        self.place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, VilliError):
+            raise VilliError(f"{self.place}: {error}") from None

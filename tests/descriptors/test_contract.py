@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from tests.textures import disc, sample, texture
+from villi.data.pixels import as_pixels
+from villi.descriptors.extractor import Extractor, extract_all
 from villi.descriptors.method import DirectMethod
 from villi.descriptors.registry import create, method_names, parse_recipe
 
@@ -75,6 +77,16 @@ def test_any_size_gives_the_same_length(method, shape):
     found = features(method, texture(shape))
     assert found.shape == features(method, GREY).shape
     assert np.isfinite(found).all()
+
+
+@pytest.mark.parametrize("shape", [(64, 64, 3), (45, 71, 3), (34, 33)])
+def test_an_image_gives_the_same_features_alone_and_among_others(method, shape):
+    if isinstance(method, DirectMethod):
+        images = [texture(shape, grain=1 + seed, seed=seed) // (1 + seed) for seed in range(3)]
+        images.insert(1, np.full(shape, (200, 90, 80)[: len(shape) * 2 - 3], np.uint8))
+        together = extract_all([Extractor(method)], map(as_pixels, images))
+        for image, (found,) in zip(images, together, strict=True):
+            np.testing.assert_array_equal(found, features(method, image).astype(np.float32))
 
 
 def test_pixels_outside_the_mask_do_not_matter(method):

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from tests.textures import texture
-from villi.descriptors.measure import Extractor, measure, prepare
+from villi.descriptors.extractor import Extractor
+from villi.descriptors.measure import measure, prepare
 from villi.descriptors.method import DirectMethod, TextonMethod, option
 from villi.descriptors.sample import shared
 from villi.journal import journal_at

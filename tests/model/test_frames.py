@@ -8,7 +8,7 @@ from tests.studies import write_grains, write_images
 from tests.textures import texture
 from villi.data.dataset import Box
 from villi.data.reader import read_dataset
-from villi.descriptors.measure import Extractor
+from villi.descriptors.extractor import Extractor
 from villi.descriptors.registry import create
 from villi.model.frames import view_of
 from villi.model.windows import measure_windows

@@ -20,14 +20,14 @@ def plain_statistics(binary):
 def test_a_square_a_bar_and_two_pixels_that_meet_at_a_corner():
     plane = np.zeros((9, 12))
     plane[1:4, 1:4] = plane[6, 2:6] = plane[1, 8] = plane[2, 9] = 1
-    ((counts, compactness),) = blob_statistics([plane], [0.5, 2], np.ones(plane.shape, bool))
+    ((counts, compactness),) = blob_statistics(plane[None], [0.5, 2], np.ones(plane.shape, bool))
     assert counts.tolist() == [[4, 1], [0, 1]]
     np.testing.assert_allclose(compactness[:, 0], [(9 * np.sqrt(2) / 3 + 4 * 1.5 / 2) / 15, 0])
 
 
 @pytest.mark.parametrize("shape", [(64, 33), (65, 32)])
 def test_every_pixel_of_a_checkerboard_is_a_blob(shape):
-    ((counts, compactness),) = blob_statistics([np.indices(shape).sum(axis=0) % 2], [0.5], np.ones(shape, bool))
+    ((counts, compactness),) = blob_statistics(np.indices(shape).sum(axis=0)[None] % 2, [0.5], np.ones(shape, bool))
     assert counts.sum() == shape[0] * shape[1]
     assert not compactness.any()
 
@@ -43,5 +43,5 @@ def test_blobs_agree_with_scipy(height, width, grain, masked, seed):
     plane, thresholds = texture((height, width), grain=grain, seed=seed), [90, 128, 140]
     inside = texture((height, width), seed=seed + 1) > (100 if masked else -1)
     expected = [[plain_statistics(side & inside) for side in (plane > t, plane <= t)] for t in thresholds]
-    (found,) = blob_statistics([plane], thresholds, inside)
+    (found,) = blob_statistics(plane[None], thresholds, inside)
     np.testing.assert_allclose(np.stack(found, axis=-1), expected, atol=1e-9)

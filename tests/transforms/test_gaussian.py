@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from villi.transforms.gaussian import gaussian_blur, gaussian_taps, laplacian, mirrored, separable_filter
+from villi.transforms.gaussian import gaussian_blur, laplacian, mirrored, separable_filter, small_filter
 
 
 def noise(shape):
@@ -25,13 +25,12 @@ def test_filters_of_any_length_correlate_as_scipy_does(sizes):
     np.testing.assert_allclose(separable_filter(plane, down, across), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("sigma", [0, 0.7, 3])
-def test_derivatives_of_a_parabola_are_exact(sigma):
-    x = np.arange(-20, 21, dtype=np.float32)
-    parabola = np.tile(x**2 + 5, (3, 1))
-    slope, bend = (separable_filter(parabola, gaussian_taps(1), gaussian_taps(sigma, n)) for n in (1, 2))
-    np.testing.assert_allclose(slope[1, 15:26], 2 * x[15:26], atol=1e-4)
-    np.testing.assert_allclose(bend[1, 15:26], 2, atol=1e-4)
+@pytest.mark.parametrize("shape", [(1, 1), (2, 5, 7), (3, 2, 40, 2100)])
+def test_each_plane_of_a_stack_is_filtered_alone(shape):
+    planes, taps = noise(shape), noise((3, 3))
+    expected = ndimage.correlate(planes, taps.reshape((1,) * (len(shape) - 2) + (3, 3)))
+    np.testing.assert_allclose(small_filter(planes, taps), expected, atol=1e-5)
+    np.testing.assert_allclose(gaussian_blur(planes, 2), ndimage.gaussian_filter(planes, 2, axes=(-2, -1)), atol=2e-6)
 
 
 @pytest.mark.parametrize("margin", [0, 2, 11])

@@ -40,8 +40,7 @@ def test_it_agrees_with_scipy():
 
 def test_a_band_is_a_scaled_laplacian():
     y, x = np.indices((61, 61), np.float32) - 30
-    found = np.zeros((6, 61, 61), np.float32)
-    bands((x * x + y * y) / 4, found)  # its Laplacian is 1
+    found = bands((x * x + y * y) / 4, 6)  # its Laplacian is 1
     np.testing.assert_allclose(found[1:, 30, 30], (SIGMAS[3:8] / 2) ** 2, rtol=0.12)
 
 

@@ -78,7 +78,7 @@ def test_each_run_of_bits_has_its_named_bin(neighbours):
 
 
 def test_198_of_the_256_codes_are_not_uniform():
-    shares = uniform_histogram(np.arange(256, dtype=np.uint32), 8)
+    shares = uniform_histogram(np.arange(256, dtype=np.uint32).reshape(16, 16), 8)
     assert (shares * 256).tolist() == [1] * 58 + [198]
 
 

@@ -30,6 +30,6 @@ def test_the_response_and_the_moments_agree_with_scipy():
     plane = NOISE[0]
     np.testing.assert_allclose(blob_response(plane, 2), 4 * np.abs(ndimage.laplace(plane)), atol=1e-5)
     down, across = (ndimage.correlate1d(plane, [-0.5, 0, 0.5], axis) for axis in (0, 1))
-    products = np.dstack([across * across, across * down, down * down])
-    expected = ndimage.gaussian_filter(products, 2.5, truncate=3, axes=(0, 1))
+    products = np.stack([across * across, across * down, down * down])
+    expected = ndimage.gaussian_filter(products, 2.5, truncate=3, axes=(1, 2))
     np.testing.assert_allclose(second_moments(plane, 2.5), expected, atol=1e-6)

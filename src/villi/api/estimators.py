@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from villi.arrays import Array, Matrix, Vector
 from villi.data.collection import Images, as_sources
 from villi.data.names import usual_healthy
-from villi.descriptors.measure import Extractor, measure, prepare
+from villi.descriptors.extractor import Extractor
+from villi.descriptors.measure import measure, prepare
 from villi.descriptors.method import TextonMethod
 from villi.descriptors.registry import DEFAULT, Choice, Recipe, parse_recipe, with_parameters
 from villi.errors import VilliError

@@ -17,7 +17,8 @@ from villi.data.feature_files import Batch, signature, write_features
 from villi.data.outputs import atomic, claim_file, inputs_of
 from villi.data.reader import read_dataset
 from villi.data.survey import Facts, survey
-from villi.descriptors.measure import Extractor, measure_each, prepare
+from villi.descriptors.extractor import Extractor
+from villi.descriptors.measure import measure_each, prepare
 from villi.descriptors.method import Method, TextonMethod
 from villi.descriptors.registry import Choice, parse_recipes
 from villi.errors import VilliError, refuse

@@ -16,7 +16,7 @@ from villi.errors import VilliError
 Images: TypeAlias = Iterable[Any]  # an array, or a list of arrays or file names
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Listed:
     index: int
     image: Any
@@ -26,6 +26,8 @@ class Listed:
         return str(self.image) if isinstance(self.image, str | os.PathLike) else f"image {self.index}"
 
     def read(self) -> Image:
+        if self.mask is None and type(self.image) is np.ndarray:
+            return self.image
         image = decode_image(Path(self.image)) if isinstance(self.image, str | os.PathLike) else self.image
         return with_mask(image, read_image(self.mask) if isinstance(self.mask, str | os.PathLike) else self.mask)
 
@@ -36,7 +38,7 @@ def as_sources(images: Images, masks: Images | None = None) -> list[Listed]:
         raise VilliError("no images were given")
     regions = [None] * len(listed) if masks is None else _listed(masks, "masks")
     check_length(regions, "masks", len(listed))
-    return [Listed(index, *pair) for index, pair in enumerate(zip(listed, regions, strict=True))]
+    return list(map(Listed, range(len(listed)), listed, regions))
 
 
 def check_length(values: Any, what: str, images: int) -> None:

@@ -1,6 +1,7 @@
 """Check an image and its mask, and bring them to the one form that every method starts from."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,15 +22,20 @@ LARGEST_REGION_NUMBER = 32  # a mask this dark numbers its regions; it is not a 
 
 @dataclass(frozen=True, eq=False)
 class Pixels:
-    """An image on the 16-bit grid, cut to the bounding box of its mask."""
+    """An image cut to the bounding box of its mask, or a stack of unmasked images along a first axis."""
 
-    levels: Levels  # H×W×1 where the image has no colour, else H×W×3; 0 outside the mask
+    stored: Array  # uint8 or uint16; H×W×1 where the image has no colour, else H×W×3; 0 outside the mask
     inside: Region | None  # None where every pixel counts
+
+    @property
+    def levels(self) -> Levels:
+        """The pixels on the 16-bit grid."""
+        return as_levels(self.stored) if self.stored.dtype == np.uint8 else self.stored
 
     @cached_property
     def digest(self) -> bytes:
         """The same for the same picture, however it was stored."""
-        hashed = hashlib.sha256(repr(self.levels.shape).encode())
+        hashed = hashlib.sha256(repr(self.stored.shape).encode())
         hashed.update(self.levels.data)
         if self.inside is not None:
             hashed.update(np.packbits(self.inside).data)
@@ -40,13 +46,20 @@ def as_pixels(image: ArrayLike) -> Pixels:
     """Check a grey, RGB or RGBA image, whose alpha is its mask. The input is never changed."""
     array = _with_channels(image)
     check_size(*array.shape[:2])
-    levels = as_levels(array)
-    inside = None
-    if levels.shape[2] in (2, 4):
+    has_alpha = array.shape[2] in (2, 4)
+    levels, inside = array if array.dtype == np.uint8 and not has_alpha else as_levels(array), None
+    if has_alpha:
         levels, inside = _cut_to_region(levels[..., :-1], levels[..., -1] > WHITE // 2)
     if levels.shape[2] == 3 and _is_grey(levels):
         levels = levels[..., :1]
     return Pixels(np.ascontiguousarray(levels), inside)
+
+
+def stacked(images: Sequence[Pixels]) -> Pixels:
+    """Unmasked images of one shape and type. `numpy.stack` would give up the GIL, and queue for it, for each."""
+    first = images[0].stored
+    joined = np.frombuffer(bytearray().join([image.stored.data for image in images]), first.dtype)
+    return Pixels(joined.reshape(len(images), *first.shape), None)
 
 
 def check_size(height: int, width: int) -> None:

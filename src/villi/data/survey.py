@@ -32,7 +32,7 @@ def _facts(source: Source) -> Facts | VilliError:
         pixels = load(source)
     except VilliError as error:
         return error.detached()
-    height, width, channels = pixels.levels.shape
+    height, width, channels = pixels.stored.shape
     means = cv2.mean(pixels.levels, None if pixels.inside is None else pixels.inside.view(np.uint8))
     red, green, blue = (means[channel % channels] / WHITE for channel in range(3))
     return Facts(pixels.digest, height, width, (red, green, blue))

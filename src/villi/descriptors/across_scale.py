@@ -8,7 +8,7 @@ import numpy as np
 from villi.arrays import Array, Matrix, Vector
 from villi.descriptors.distance import Distance
 from villi.descriptors.sample import CHANNELS, Sample
-from villi.descriptors.wavelets import FLOOR, STATISTICS, Wavelets, flattened, logarithms
+from villi.descriptors.wavelets import FLOOR, STATISTICS, Wavelets, logarithms
 from villi.transforms.across_scale import cosine_transform, fourier_magnitudes
 from villi.transforms.dtcwt import ORIENTATIONS
 
@@ -28,11 +28,11 @@ class AcrossScale(Wavelets):
 
     @abstractmethod
     def transform(self, curves: Array) -> Array:
-        """Float32 curves, transformed along their first axis."""
+        """Float32 …×levels×curves, transformed along the levels."""
 
     def measure(self, sample: Sample) -> Vector:
-        curves = self.amplitudes(sample).astype(np.float32).swapaxes(0, 1)
-        return flattened(self.transform(curves).swapaxes(0, 1))
+        curves = self.amplitudes(sample).astype(np.float32, order="C")
+        return sample.by_colour(self.transform(curves.reshape(len(curves), self.depth, -1)))
 
 
 @dataclass(frozen=True)

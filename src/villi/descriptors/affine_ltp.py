@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from villi.arrays import Array, Indices, Levels, Matrix, Plane, Region, Vector
 from villi.descriptors.distance import CHI_SQUARE
-from villi.descriptors.method import DirectMethod, Panel, option
+from villi.descriptors.method import STACK, DirectMethod, Panel, option
 from villi.descriptors.patterns import (
     COLOUR_MEANING,
     TERNARY_MAPS,
@@ -47,7 +48,7 @@ class Blobs:
     neighbourhoods: Matrix  # for each of `pixels`, its own ellipse at this scale
 
 
-def find_blobs(plane: Plane, faintest: float) -> Iterator[Blobs]:
+def find_blobs(plane: Plane, faintest: ArrayLike) -> Iterator[Blobs]:
     """Scale from the Laplacian (§3.1), and shape from the second moments at that scale (§3.2, §3.5)."""
     for sigma, smooth, centres, responses in laplacian_maxima(plane, SCALES, faintest):
         radius = math.sqrt(2) * sigma
@@ -78,6 +79,7 @@ class AffineLtp(DirectMethod):
     family = "patterns"
     source = "Hegenbart, Uhl and Vécsei 2013, report; §5.4"
     distance = CHI_SQUARE
+    stack_pixels = STACK
 
     neighbours: int = option(8, "points on the ellipse", choices=(4, 8, 12, 16))
     colour: bool = option(False, COLOUR_MEANING)
@@ -93,22 +95,24 @@ class AffineLtp(DirectMethod):
     def measure(self, sample: Sample) -> Vector:
         return each_plane(self._histograms, sample, self.colour)
 
-    def _histograms(self, levels: Levels, inside: Region | None) -> Vector:
-        plane, scales = _survey(levels, inside)
-        votes = np.zeros((len(TERNARY_MAPS), uniform_count(self.neighbours)))
+    def _histograms(self, levels: Levels, inside: Region | None) -> Matrix:
+        planes, scales = _survey(levels, inside)
+        bins = uniform_count(self.neighbours)
+        votes = np.zeros((len(planes), len(TERNARY_MAPS), bins))
         if scales:
-            step = clear_step(levels, inside, self.threshold)
-            codes, whole = map(np.hstack, zip(*(self._codes(plane, blobs, step) for blobs in scales), strict=True))
-            pixels, reliability = scale_mask(scales, plane.size)
-            weights = reliability * (whole if inside is None else whole & inside.take(pixels))
-            votes += [np.bincount(bins, weights, votes.shape[1]) for bins in uniform_bins(codes, self.neighbours)]
-        if not votes.any():  # no blob at all: what LTP sees in a flat image
-            votes[:, 0] = 1
-        both_starts = np.stack([tally + half_turned(tally, self.neighbours) for tally in votes])  # §3.6
-        shares = (both_starts / both_starts[0].sum()).astype(np.float32)
-        return shares.ravel() if self.histograms == "joined" else shares.mean(axis=0)
+            steps = clear_step(levels, inside, self.threshold)
+            codes, whole = map(np.hstack, zip(*(self._codes(planes, blobs, steps) for blobs in scales), strict=True))
+            pixels, reliability = scale_mask(scales, planes.size)
+            images = pixels // planes[0].size
+            weights = reliability * (whole if inside is None else whole & inside.take(pixels - images * inside.size))
+            for side, patterns in enumerate(uniform_bins(codes, self.neighbours)):
+                votes[:, side] = np.bincount(images * bins + patterns, weights, votes[:, side].size).reshape(-1, bins)
+        votes[~votes.any(axis=(1, 2)), :, 0] = 1  # no blob at all: what LTP sees in a flat image
+        both_starts = votes + half_turned(votes, self.neighbours)  # §3.6
+        shares = (both_starts / both_starts[:, :1].sum(axis=2, keepdims=True)).astype(np.float32)
+        return shares.reshape(len(planes), -1) if self.histograms == "joined" else shares.mean(axis=1)
 
-    def _codes(self, plane: Plane, blobs: Blobs, step: int) -> tuple[Codes, Array]:
+    def _codes(self, plane: Plane, blobs: Blobs, step: Array) -> tuple[Codes, Array]:
         support = math.pi * blobs.radius / self.neighbours  # half the arc between neighbours (eq. 9)
         smooth = gaussian_blur(plane, support / SUPPORT)
         return ternary_codes(smooth, blobs.pixels, blobs.neighbourhoods, self.neighbours, step)
@@ -136,5 +140,6 @@ class AffineLtp(DirectMethod):
 
 
 def _survey(levels: Levels, inside: Region | None) -> tuple[Plane, list[Blobs]]:
-    plane = levels - np.float32(levels.mean())  # centred, so that blurring loses fewer digits
+    """The planes are centred, so that blurring loses fewer digits."""
+    plane = levels - levels.mean(axis=(-2, -1), keepdims=True).astype(np.float32)
     return plane, list(find_blobs(plane, clear_step(levels, inside, FAINTEST)))

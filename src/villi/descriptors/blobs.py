@@ -10,7 +10,7 @@ import numpy as np
 from villi.arrays import Array, Plane, Vector
 from villi.descriptors.contrast import standardised
 from villi.descriptors.distance import Distance
-from villi.descriptors.method import DirectMethod, Panel, option
+from villi.descriptors.method import STACK, DirectMethod, Panel, option
 from villi.descriptors.sample import Sample, shared
 from villi.transforms.blobs import blob_statistics
 from villi.transforms.gaussian import gaussian_blur
@@ -36,9 +36,10 @@ def details(sample: Sample, coarsest: float) -> Iterator[tuple[float, Plane]]:
 
 @shared
 def survey(sample: Sample, coarsest: float, bias: float) -> Array:
-    """Scales × (count, compactness) × biases × sides."""
-    inside = np.ones(sample.grey_levels.shape, bool) if sample.inside is None else sample.inside
-    return blob_statistics((detail for _, detail in details(sample, coarsest)), bias * BIASES, inside)
+    """… × scales × (count, compactness) × biases × sides."""
+    inside = np.ones(sample.grey_levels.shape[-2:], bool) if sample.inside is None else sample.inside
+    scales = [blob_statistics(detail, bias * BIASES, inside) for _, detail in details(sample, coarsest)]
+    return np.stack(scales, axis=-4)
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Blobs(DirectMethod):
 
     family = "blobs"
     source = "Xu and Chen 2006; §5.3"
+    stack_pixels = STACK
 
     sigma: float = option(16.0, "the largest of 30 blurs that start at one pixel", within=(2, 64))
     bias: float = option(1.4, "the largest of 8 biases, in standard deviations of the image", within=(0.01, 4))
@@ -76,8 +78,8 @@ class BlobCount(Blobs):
     distance = Distance("Euclidean, of square roots", warp=np.sqrt)
 
     def measure(self, sample: Sample) -> Vector:
-        area = sample.grey_levels.size if sample.inside is None else np.count_nonzero(sample.inside)
-        return survey(sample, self.sigma, self.bias)[:, 0].ravel() / area
+        area = math.prod(sample.grey_levels.shape[-2:]) if sample.inside is None else np.count_nonzero(sample.inside)
+        return survey(sample, self.sigma, self.bias)[..., 0, :, :].reshape(*sample.stack, -1) / area
 
 
 @dataclass(frozen=True)
@@ -87,4 +89,4 @@ class BlobShape(Blobs):
     name = "blob-shape"
 
     def measure(self, sample: Sample) -> Vector:
-        return survey(sample, self.sigma, self.bias)[:, 1].ravel()
+        return survey(sample, self.sigma, self.bias)[..., 1, :, :].reshape(*sample.stack, -1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from villi.arrays import Array, Vector
 from villi.descriptors.sample import Sample
-from villi.descriptors.wavelets import Wavelets, flattened, pooled
+from villi.descriptors.wavelets import Wavelets, pooled
 from villi.transforms.spectral import ANGLES, steerable_bands
 
 
@@ -24,7 +24,7 @@ class DominantScale(Wavelets):
         curves = self.curves(sample)
         dominant = curves[..., 0].sum(axis=2).argmax(axis=1)
         order = (dominant[:, None] + np.arange(self.depth)) % self.depth
-        return flattened(curves[np.arange(len(curves))[:, None], order])
+        return sample.by_colour(curves[np.arange(len(curves))[:, None], order])
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from villi.arrays import Matrix, Plane, Stack
+from villi.arrays import Matrix, Stack
 from villi.descriptors.contrast import standardised
 from villi.descriptors.method import Panel, TextonMethod, option
 from villi.descriptors.sample import Sample, shared
 from villi.transforms.density import LARGEST_RADIUS, local_dimension
-from villi.transforms.gaussian import gaussian_blur
+from villi.transforms.gaussian import gaussian_blur, small_filter
+from villi.transforms.kernel import portions
 from villi.transforms.mr8 import RESPONSES, mr8_responses
 
 SOBEL = np.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]], np.float32) / 4
@@ -43,15 +43,12 @@ class FractalMr8(TextonMethod):
     def dimensions(self, sample: Sample) -> Stack:
         """8×H×W: the local dimension of each response."""
         dimensions = np.empty_like(responses(sample))
-        for dimension, response in zip(dimensions, responses(sample), strict=True):
-            dimension[:] = local_dimension(self._measure(response), self.radius)
+        for some in portions(dimensions):
+            dimensions[some] = local_dimension(self._measure(responses(sample)[some]), self.radius)
         return dimensions
 
-    def _measure(self, response: Plane) -> Plane:
-        if self.mass == "plain":
-            return response
-        smooth = gaussian_blur(response, self.sigma)
-        return cv2.filter2D(smooth, cv2.CV_32F, SOBEL_SUM, borderType=cv2.BORDER_REFLECT)
+    def _measure(self, filtered: Stack) -> Stack:
+        return filtered if self.mass == "plain" else small_filter(gaussian_blur(filtered, self.sigma), SOBEL_SUM)
 
     def local_features(self, sample: Sample) -> Iterator[Matrix]:
         points = self.dimensions(sample).reshape(len(RESPONSES), -1)

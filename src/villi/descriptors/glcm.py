@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from villi.arrays import Array, Vector
-from villi.descriptors.method import DirectMethod, Panel, option
+from villi.descriptors.method import LARGE_STACK, DirectMethod, Panel, option
 from villi.descriptors.sample import Sample
 from villi.transforms.cooccurrence import MOST_LEVELS, STATISTICS, cooccurrences, haralick_statistics
 
@@ -17,6 +17,7 @@ class Glcm(DirectMethod):
     name = "glcm"
     family = "co-occurrence"
     source = "Haralick, Shanmugam and Dinstein 1973"
+    stack_pixels = LARGE_STACK
 
     levels: int = option(32, "equal grey levels from black to white", within=(2, MOST_LEVELS))
     step: int = option(1, "rows or columns between the pixels of a pair", within=(1, 16))
@@ -29,7 +30,7 @@ class Glcm(DirectMethod):
 
     def measure(self, sample: Sample) -> Vector:
         statistics = haralick_statistics(self.matrices(sample))
-        return np.concatenate([statistics.mean(axis=0), np.ptp(statistics, axis=0)])
+        return np.concatenate([statistics.mean(axis=-2), np.ptp(statistics, axis=-2)], axis=-1)
 
     def explain(self, sample: Sample) -> list[Panel]:
         return [

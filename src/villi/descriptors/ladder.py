@@ -11,7 +11,7 @@ import numpy as np
 
 from villi.arrays import Array, Indices, Matrix, Vector
 from villi.data.pixels import SMALLEST_SIDE, WHITE
-from villi.descriptors.method import DirectMethod, Panel
+from villi.descriptors.method import STACK, DirectMethod, Panel
 from villi.descriptors.sample import Sample
 from villi.errors import VilliError
 from villi.transforms.covariance import cholesky_names, colour_sums, log_cholesky
@@ -50,14 +50,16 @@ class Ladder(DirectMethod):
     family = "ladder"
     source = "villi's own"
     classifier = "rungs"
+    stack_pixels = STACK
 
     def feature_names(self) -> list[str]:
         rungs = [f"rung{rung}_{name}" for rung in range(RUNGS) for name in RUNG_FEATURES]
         return [*rungs, *COLOUR_FEATURES, *(f"rung{rung}_present" for rung in range(RUNGS))]
 
     def measure(self, sample: Sample) -> Vector:
-        rows, columns = (np.array([0, side // SPACING]) for side in sample.levels.shape[:2])
-        return _describe(*(sums[0] for sums in _cell_sums(sample, rows, columns)))[0]
+        rows, columns = (np.array([0, side // SPACING]) for side in sample.levels.shape[-3:-1])
+        regions = (sums.reshape(-1, *sums.shape[len(sample.stack) + 2 :]) for sums in _cell_sums(sample, rows, columns))
+        return _describe(*regions).reshape(*sample.stack, -1)
 
     def measure_windows(self, sample: Sample, size: int, step: int) -> tuple[Indices, Matrix]:
         """The boxes (x, y, width, height) of square windows, row by row, and the features of each.
@@ -109,15 +111,14 @@ def split_rungs(features: Matrix) -> tuple[Array, Matrix, Array]:
 
 def _cell_sums(sample: Sample, rows: Indices, columns: Indices) -> tuple[Array, Array, Array]:
     """All the work on pixels. In logarithms, a change of exposure or of shading is only an offset."""
-    counted = counted_points(sample.levels.shape, sample.inside)
+    counted = counted_points(sample.levels.shape[-3:], sample.inside)
     jets = gaussian_jets(_logarithm(sample.grey_levels))
     colours = _logarithm(on_grid(sample.levels))
-    hues = np.zeros((RUNGS, len(HUES), *counted.shape), np.float32)
-    if colours.ndim == 2:
-        colours = np.dstack([colours] * 3)
+    if colours.shape[-1] == 1:
+        colours, hues = colours.repeat(3, axis=-1), np.zeros((RUNGS, len(HUES), *colours.shape[:-1]), np.float32)
     else:
-        for hue in range(len(HUES)):
-            bands(colours[..., hue] - colours[..., hue + 1], hues[:, hue])
+        channels = np.moveaxis(colours, -1, 0)
+        hues = bands(np.subtract(channels[:-1], channels[1:], order="C"), RUNGS)
     return *invariant_sums(jets, hues, counted, rows, columns), colour_sums(colours, counted, rows, columns)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,25 +10,25 @@ from villi.arrays import Array, Vector
 from villi.descriptors.across_scale import AcrossScale, D3tcwtDct, D3tcwtDft
 from villi.descriptors.method import Panel, option
 from villi.descriptors.sample import Sample
-from villi.descriptors.wavelets import Wavelets, flattened, level_panels
-from villi.transforms.across_scale import local_vectors, peak_levels, shifted_sums
+from villi.descriptors.wavelets import Wavelets, level_panels
+from villi.transforms.across_scale import local_vectors, peak_levels, shifted_energy
 from villi.transforms.masks import resize_region
 from villi.transforms.moments import inside_only, mean_and_deviation, power_sums
 
 
-def local_blocks(method: Wavelets, sample: Sample, channel: int) -> Iterator[Array]:
-    """The amplitudes inside the mask, in blocks of levels × orientations × places."""
-    pyramid = [level[channel] for level in method.pyramid(sample)]
-    inside = resize_region(sample.inside, pyramid[0].shape[1:])
-    for rows, block in local_vectors(pyramid, method.gains):
+def local_blocks(method: Wavelets, sample: Sample) -> Iterator[tuple[int, Array]]:
+    """The amplitudes inside the mask, in blocks of levels × orientations × places, each with its channel."""
+    pyramid = method.pyramid(sample)
+    inside = resize_region(sample.inside, pyramid[0].shape[2:])
+    for channel, rows, block in local_vectors(pyramid, method.gains):
         if inside is None or inside[rows].any():
-            yield inside_only(block, None if inside is None else inside[rows])
+            yield channel, inside_only(block, None if inside is None else inside[rows])
 
 
 def local_maps(method: Wavelets, sample: Sample) -> Array:
     """Levels × orientations × h × w amplitudes, averaged over the channels, for a picture."""
-    pyramid = [level.mean(axis=0) for level in method.pyramid(sample)]
-    return np.concatenate([block for _, block in local_vectors(pyramid, method.gains)], axis=2)
+    pyramid = [level.mean(axis=0, keepdims=True) for level in method.pyramid(sample)]
+    return np.concatenate([block for *_, block in local_vectors(pyramid, method.gains)], axis=2)
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,16 @@ class Local(AcrossScale):
     source = "Lo et al. 2004; §3.1"
 
     def measure(self, sample: Sample) -> Vector:
-        sums = [
-            sum(power_sums(self.transform(block)) for block in local_blocks(self, sample, channel))
-            for channel in range(len(sample.channels))
-        ]
-        return flattened(mean_and_deviation(np.array(sums)))
+        sums = np.zeros((len(sample.channels), len(self.scale_names()), len(self.orientations), 3))
+        for channel, block in local_blocks(self, sample):
+            sums[channel] += power_sums(self._transformed(block))
+        return sample.by_colour(mean_and_deviation(sums))
+
+    def _transformed(self, block: Array) -> Array:
+        return self.transform(block.reshape(self.depth, -1)).reshape(-1, *block.shape[1:])
 
     def explain(self, sample: Sample) -> list[Panel]:
-        return level_panels(np.abs(self.transform(local_maps(self, sample)))[:, None], self.scale_names())
+        return level_panels(np.abs(self._transformed(local_maps(self, sample)))[:, None], self.scale_names())
 
 
 @dataclass(frozen=True)
@@ -76,23 +79,20 @@ class CyclicShift(Wavelets):
         return [f"peak_plus{index}" for index in range(self.depth)]
 
     def measure(self, sample: Sample) -> Vector:
-        return flattened(np.array([self._rayleigh(sample, channel) for channel in range(len(sample.channels))]))
-
-    def _peaks(self, squares: Array) -> Array:
-        steps = np.arange(self.depth, dtype=np.float32)
-        mask = np.exp(-0.5 * (np.minimum(steps, self.depth - steps) / self.width) ** 2)
-        return peak_levels(squares.sum(axis=1).reshape(self.depth, -1), mask)
-
-    def _rayleigh(self, sample: Sample, channel: int) -> Array:
         """The maximum-likelihood parameter of each shifted subband."""
-        energy, places = np.zeros((self.depth, len(self.orientations))), 0
-        for block in local_blocks(self, sample, channel):
-            squares = np.square(block, out=block)
-            energy += shifted_sums(squares, self._peaks(squares))
-            places += block.shape[2]
-        return np.sqrt(energy / (2 * places))
+        energy = np.zeros((len(sample.channels), self.depth, len(self.orientations)))
+        places = np.zeros((len(energy), 1, 1))
+        for channel, block in local_blocks(self, sample):
+            energy[channel] += shifted_energy(block, peak_levels(block, self._mask))
+            places[channel] += block.shape[2]
+        return sample.by_colour(np.sqrt(energy / (2 * places)))
+
+    @cached_property
+    def _mask(self) -> Vector:
+        steps = np.arange(self.depth, dtype=np.float32)
+        return np.exp(-0.5 * (np.minimum(steps, self.depth - steps) / self.width) ** 2)
 
     def explain(self, sample: Sample) -> list[Panel]:
         maps = local_maps(self, sample)
-        peaks = 1 + self._peaks(maps**2).reshape(maps.shape[2:]) / 2
+        peaks = 1 + peak_levels(inside_only(maps, None), self._mask).reshape(maps.shape[2:]) / 2
         return [Panel("level that comes first", peaks), *super().explain(sample)]

@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 
 from villi.arrays import Array, Region, Stack, Vector
-from villi.descriptors.method import DirectMethod, Panel, option
+from villi.descriptors.method import STACK, DirectMethod, Panel, option
 from villi.descriptors.sample import CHANNELS, Sample, shared
-from villi.descriptors.wavelets import LOGARITHMIC, STATISTICS, Wavelets, flattened, pooled
+from villi.descriptors.wavelets import LOGARITHMIC, STATISTICS, Wavelets, pooled
 from villi.transforms.dtcwt import subband_magnitudes
 from villi.transforms.log_polar import log_polar
 from villi.transforms.packets import packet_bands
@@ -30,6 +30,7 @@ class Polar(DirectMethod):
     family = "wavelets"
     source = "Pun and Lee 2003; §3.5"
     distance = LOGARITHMIC
+    stack_pixels = STACK
 
     inner: float = option(1.0, "radius of the smallest circle, in pixels", within=(0.5, 15))
 
@@ -70,7 +71,7 @@ class LogPolarPackets(Polar):
 
     def measure(self, sample: Sample) -> Vector:
         bands = packet_bands(polar_image(sample, self.inner), self.depth)
-        return flattened(pooled(bands, polar_inside(sample, self.inner)))
+        return sample.by_colour(pooled(bands, polar_inside(sample, self.inner)))
 
     def explain(self, sample: Sample) -> list[Panel]:
         polar = polar_image(sample, self.inner)

@@ -1,73 +1,27 @@
 """Run methods over many images. Each image is read once a pass, and its methods share one Sample."""
 
-import hashlib
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
-from typing import TypeAlias, TypeVar
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from villi import __version__
 from villi import jobs as workers
 from villi.arrays import Array, Indices, Matrix, Vector
+from villi.data.pixels import Pixels
 from villi.data.sources import Source, load
-from villi.descriptors.method import DirectMethod, Method, TextonMethod
+from villi.descriptors.extractor import LARGEST_BATCH, Extractor, extract_all
+from villi.descriptors.method import Method, TextonMethod
 from villi.descriptors.sample import Sample
 from villi.descriptors.textons import learn_textons, points_per_image, sample_points
 from villi.errors import VilliError
 from villi.journal import Journal
-from villi.transforms.nearest import Codebooks
 
 Result = TypeVar("Result")
 Lesson: TypeAlias = tuple[Indices, Indices | None, int]  # rows to learn from, all rows' labels, a seed
 
 TIMED_IMAGES = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Extractor:
-    """A method that is ready to measure. With several sets of textons, it gives a histogram for each."""
-
-    method: Method
-    textons: Sequence[Matrix] = ()
-
-    def __call__(self, sample: Sample) -> Vector:
-        if isinstance(self.method, TextonMethod):
-            return self._codebooks.shares(self.method.local_features(sample))
-        assert isinstance(self.method, DirectMethod)
-        features = np.asarray(self.method.measure(sample), np.float32)
-        if features.shape != (self._length,) or not np.isfinite(features).all():
-            found = f"{np.isfinite(features).sum()} finite values in the shape {features.shape}"
-            raise VilliError(f"{self.method} names {self._length} features, but its `measure` gave {found}")
-        return features
-
-    def feature_names(self) -> list[str]:
-        if isinstance(self.method, DirectMethod):
-            names = self.method.feature_names()
-        else:
-            names = [f"texton{index}" for index in range(len(self._codebooks.centres))]
-        prefix = f"{self.method}__"
-        return [prefix + name for name in names]
-
-    def columns(self, book: int) -> slice:
-        """Where the features that go with one set of textons lie."""
-        return slice(*self._codebooks.starts[book : book + 2]) if self.textons else slice(None)
-
-    @cached_property
-    def key(self) -> bytes:
-        """Differs wherever the features may."""
-        described = f"{__version__} {type(self.method).__module__} {self.method!r}".encode()
-        return hashlib.sha256(b"".join([described, *(book.tobytes() for book in self.textons)])).digest()[:16]
-
-    @cached_property
-    def _length(self) -> int:
-        return _feature_count(self.method)
-
-    @cached_property
-    def _codebooks(self) -> Codebooks:
-        return Codebooks(self.textons)
 
 
 def prepare(
@@ -109,13 +63,12 @@ def measure_each(
     journal: Journal | None = None,
 ) -> Iterator[list[Vector] | VilliError]:
     """For each image in turn, every extractor's features, or the reason that it has none."""
-    task = partial(_measure_unfinished, extractors, None if journal is None else journal.finished())
-    title = "Measuring" if progress else None
-    for result in workers.run(task, sources, jobs=jobs, title=title, portable=True):
-        if isinstance(result, VilliError):
-            yield result
-        else:
-            yield [_journalled(key, features, journal) for key, features in result]
+    finished = None if journal is None else journal.finished()
+    task, title = partial(_measure_unfinished, extractors, finished), "Measuring" if progress else None
+    results = workers.run_batches(task, sources, LARGEST_BATCH, jobs=jobs, title=title, portable=True)
+    if journal is None:
+        return (features for _, features in results)
+    return (_journalled(extractors, *result, journal) for result in results)
 
 
 def measure(
@@ -149,36 +102,46 @@ def seconds_per_image(extractor: Extractor, sources: Sequence[Source]) -> float:
     return float(np.median(list(workers.run(seconds, sources[:TIMED_IMAGES], jobs=1))))
 
 
-@lru_cache(maxsize=256)
-def _feature_count(method: DirectMethod) -> int:
-    return len(method.feature_names())
-
-
 def _learn(method: TextonMethod, points: Array, lesson: Lesson) -> Matrix:
     return learn_textons(method, points, *lesson)
 
 
 def _measure_unfinished(
-    extractors: Sequence[Extractor], finished: frozenset[bytes] | None, source: Source
-) -> list[tuple[bytes, Vector | None]] | VilliError:
-    """Each extractor's key in the journal, and its features unless they are there. No journal, no keys."""
-    try:
-        sample = Sample(load(source))
-    except VilliError as error:
-        return error.detached()
-    if finished is None:
-        return [(b"", extractor(sample)) for extractor in extractors]
-    keys = [sample.pixels.digest + extractor.key for extractor in extractors]
-    return [(key, None if key in finished else each(sample)) for key, each in zip(keys, extractors, strict=True)]
+    extractors: Sequence[Extractor], finished: frozenset[bytes] | None, sources: list[Source]
+) -> list[tuple[bytes, Any]]:
+    """Each image's digest, if there is a journal, and its error or features, with None for those that are there."""
+    digests = [b""] * len(sources)
+
+    def opened(index: int, source: Source) -> Pixels | VilliError | list[Vector | None]:
+        try:
+            pixels = load(source)
+        except VilliError as error:
+            return error.detached()
+        if finished is not None:
+            digests[index] = pixels.digest
+            kept = [pixels.digest + extractor.key in finished for extractor in extractors]
+            if any(kept):
+                sample = Sample(pixels)
+                return [None if there else each(sample) for each, there in zip(extractors, kept, strict=True)]
+        return pixels
+
+    features = list(extract_all(extractors, map(opened, range(len(sources)), sources)))
+    return list(zip(digests, features, strict=True))
 
 
-def _journalled(key: bytes, features: Vector | None, journal: Journal | None) -> Vector:
-    if features is None:
-        assert journal is not None
-        return np.frombuffer(journal.recall(key), np.float32)
-    if journal is not None:
-        journal.record(key, features.tobytes())
-    return features
+def _journalled(
+    extractors: Sequence[Extractor], digest: bytes, found: list[Vector | None] | VilliError, journal: Journal
+) -> list[Vector] | VilliError:
+    if isinstance(found, VilliError):
+        return found
+    whole = []
+    for extractor, features in zip(extractors, found, strict=True):
+        if features is None:
+            features = np.frombuffer(journal.recall(digest + extractor.key), np.float32)
+        else:
+            journal.record(digest + extractor.key, features.tobytes())
+        whole.append(features)
+    return whole
 
 
 def _gather(results: Iterable[Sequence[Array]], count: int) -> list[Array]:

@@ -16,6 +16,9 @@ from villi.errors import VilliError
 
 Value = TypeVar("Value", bool, int, float, str)
 
+STACK = 1 << 17  # pixels: enough that Python's share of the work is small, and few enough to stay in the cache
+LARGE_STACK = 1 << 19  # for methods that spend only a few nanoseconds on a pixel
+
 KINDS: dict[type, tuple[type | tuple[type, ...], str]] = {
     bool: ((bool, np.bool_), "true or false"),
     int: (Integral, "a whole number"),
@@ -79,6 +82,7 @@ class Method(ABC):
     source: ClassVar[str] = ""
     distance: ClassVar[Distance] = STANDARDISED
     classifier: ClassVar[str] = "knn"
+    stack_pixels: ClassVar[int] = 0  # up to so many, `measure` also takes a stack of images and gives a row for each
 
     def __post_init__(self) -> None:
         for key, declared in self.options().items():

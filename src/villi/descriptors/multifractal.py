@@ -1,17 +1,17 @@
 """The multifractal spectrum: the box-counting dimension of each level set of the local fractal dimension."""
 
+import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from villi.arrays import Array, Plane, Vector
 from villi.descriptors.contrast import standardised
-from villi.descriptors.method import DirectMethod, Panel, option
+from villi.descriptors.method import STACK, DirectMethod, Panel, option
 from villi.descriptors.sample import Sample
 from villi.transforms.boxes import MOST_SETS, MOST_SIZES, box_dimensions
 from villi.transforms.density import LARGEST_RADIUS, local_dimension
-from villi.transforms.gaussian import gaussian_blur, laplacian
+from villi.transforms.gaussian import gaussian_blur, laplacian, small_filter
 
 # For each measure, the local dimensions that are divided into bins. The outer bins take what lies beyond.
 RANGES = {"intensity": (1.6, 2.0), "gradient": (1.3, 2.7), "laplacian": (1.2, 2.8)}
@@ -25,6 +25,7 @@ class Multifractal(DirectMethod):
     name = "multifractal"
     family = "fractals"
     source = "Xu, Ji and Fermüller 2009; §4.1"
+    stack_pixels = STACK
 
     mass: str = option("laplacian", "the measure that a disc sums", choices=(*RANGES, "all"))
     sigma: float = option(1.0, "smoothing before the measure, in pixels", within=(0, 8))
@@ -40,7 +41,7 @@ class Multifractal(DirectMethod):
         return [f"{measure}_bin{index + 1}" for measure in self.measures for index in range(self.bins)]
 
     def measure(self, sample: Sample) -> Vector:
-        return np.concatenate([self._spectrum(sample, measure) for measure in self.measures])
+        return np.concatenate([self._spectrum(sample, measure) for measure in self.measures], axis=-1)
 
     def _spectrum(self, sample: Sample, measure: str) -> Vector:
         dimension = local_dimension(_measure(sample, measure, self.sigma), self.radius)
@@ -72,7 +73,7 @@ def _measure(sample: Sample, measure: str, sigma: float) -> Plane:
 def _derivative(plane: Plane, down: int, across: int) -> Plane:
     taps = np.zeros((3, 3), np.float32)
     taps[1 + down, 1 + across], taps[1 - down, 1 - across] = 1, -1
-    return cv2.filter2D(plane, cv2.CV_32F, taps / (2 * np.hypot(down, across)), borderType=cv2.BORDER_REFLECT)
+    return small_filter(plane, taps / (2 * math.hypot(down, across)))
 
 
 def _quantise(dimension: Plane, low: float, high: float, bins: int) -> Array:

@@ -7,10 +7,11 @@ from itertools import product
 
 import numpy as np
 
-from villi.arrays import Levels, Region, Vector
+from villi.arrays import Array, Levels, Matrix, Region, Vector
 from villi.descriptors.distance import CHI_SQUARE
-from villi.descriptors.method import DirectMethod, Panel, option
-from villi.descriptors.sample import CHANNELS, Sample, as_colour
+from villi.descriptors.method import LARGE_STACK, DirectMethod, Panel, option
+from villi.descriptors.sample import CHANNELS, Sample
+from villi.transforms.kernel import as_stack
 from villi.transforms.masks import resize_region
 from villi.transforms.moments import level_moments
 from villi.transforms.patterns import (
@@ -34,18 +35,17 @@ def pattern_names(maps: Sequence[str], neighbours: int, colour: bool) -> list[st
     return ["_".join(filter(None, part)) for part in parts]
 
 
-def each_plane(histograms: Callable[[Levels, Region | None], Vector], sample: Sample, colour: bool) -> Vector:
-    """The histograms of the grey image, or of red, green and blue side by side."""
-    if not colour:
-        return histograms(sample.grey_levels, sample.inside)
-    planes = np.ascontiguousarray(np.moveaxis(sample.levels, 2, 0))
-    return as_colour(np.stack([histograms(plane, sample.inside) for plane in planes])).ravel()
+def each_plane(histograms: Callable[[Levels, Region | None], Matrix], sample: Sample, colour: bool) -> Vector:
+    """The histograms of the grey image, or of red, green and blue side by side. They are taken of N×H×W planes."""
+    if colour:
+        return sample.by_colour(histograms(as_stack(np.moveaxis(sample.levels, -1, -3), np.uint16), sample.inside))
+    return histograms(as_stack(sample.grey_levels, np.uint16), sample.inside).reshape(*sample.stack, -1)
 
 
-def clear_step(plane: Levels, inside: Region | None, deviations: float) -> int:
-    """So many standard deviations of the plane, in levels. At least one, so that a tie is never clear."""
-    _, deviation = level_moments(plane, inside)
-    return max(1, round(deviations * deviation))
+def clear_step(planes: Levels, inside: Region | None, deviations: float) -> Array:
+    """So many standard deviations of each plane, in levels. At least one, so that a tie is never clear."""
+    _, deviation = level_moments(planes, inside)
+    return np.maximum(1, np.rint(deviations * deviation))
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Patterns(DirectMethod):
 
     family = "patterns"
     distance = CHI_SQUARE
+    stack_pixels = LARGE_STACK
 
     radius: float = option(1.0, "distance of the neighbours, in pixels", within=(0.5, 15))
     neighbours: int = option(8, "points on the circle", within=(2, MOST_NEIGHBOURS))
@@ -64,8 +65,8 @@ class Patterns(DirectMethod):
         """The names of the maps."""
 
     @abstractmethod
-    def codes(self, plane: Levels, inside: Region | None) -> list[Codes]:
-        """One map of codes for each of `maps`."""
+    def codes(self, planes: Levels, inside: Region | None) -> list[Codes]:
+        """For each of `maps`, the codes of …×H×W planes."""
 
     def feature_names(self) -> list[str]:
         return pattern_names(self.maps(), self.neighbours, self.colour)
@@ -73,13 +74,13 @@ class Patterns(DirectMethod):
     def measure(self, sample: Sample) -> Vector:
         return each_plane(self._histograms, sample, self.colour)
 
-    def _histograms(self, plane: Levels, inside: Region | None) -> Vector:
+    def _histograms(self, planes: Levels, inside: Region | None) -> Matrix:
         rim = 2 * margin(self.radius)
         histograms = []
-        for codes in self.codes(plane, inside):
-            region = resize_region(inside, (codes.shape[0] + rim, codes.shape[1] + rim))
+        for codes in self.codes(planes, inside):
+            region = resize_region(inside, (codes.shape[1] + rim, codes.shape[2] + rim))
             histograms.append(uniform_histogram(codes, self.neighbours, region))
-        return np.concatenate(histograms)
+        return np.concatenate(histograms, axis=1)
 
     def explain(self, sample: Sample) -> list[Panel]:
         return [
@@ -99,8 +100,8 @@ class Lbp(Patterns):
     def maps(self) -> Sequence[str]:
         return ("",)
 
-    def codes(self, plane: Levels, inside: Region | None) -> list[Codes]:
-        return [pattern_codes(plane, radius=self.radius, neighbours=self.neighbours)]
+    def codes(self, planes: Levels, inside: Region | None) -> list[Codes]:
+        return [pattern_codes(planes, radius=self.radius, neighbours=self.neighbours)]
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,9 @@ class Ltp(Patterns):
     def maps(self) -> Sequence[str]:
         return TERNARY_MAPS
 
-    def codes(self, plane: Levels, inside: Region | None) -> list[Codes]:
-        step = clear_step(plane, inside, self.threshold)
+    def codes(self, planes: Levels, inside: Region | None) -> list[Codes]:
+        step = clear_step(planes, inside, self.threshold)
         return [
-            pattern_codes(plane, radius=self.radius, neighbours=self.neighbours, threshold=step, below=below)
+            pattern_codes(planes, radius=self.radius, neighbours=self.neighbours, threshold=step, below=below)
             for below in (False, True)
         ]

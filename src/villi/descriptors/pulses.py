@@ -9,7 +9,7 @@ from villi.arrays import Matrix, Plane, Vector
 from villi.data.pixels import WHITE
 from villi.descriptors.contrast import grey_moments
 from villi.descriptors.distance import Distance
-from villi.descriptors.method import DirectMethod, Panel, option
+from villi.descriptors.method import LARGE_STACK, DirectMethod, Panel, option
 from villi.descriptors.sample import Sample, shared
 from villi.transforms.pulses import MOST_ITERATIONS, Network, firing_shares, pulse_image
 
@@ -32,7 +32,8 @@ def binary_entropy(shares: Vector) -> Vector:
 def centred(sample: Sample) -> Plane:
     """Grey, shifted so that its mean inside the mask is mid-grey, and clipped to 0..1."""
     mean, _ = grey_moments(sample)
-    return (sample.grey + np.float32(MID_GREY - mean / WHITE)).clip(0, 1)
+    shifted = sample.grey + (MID_GREY - mean / WHITE).astype(np.float32)
+    return shifted.clip(0, 1, out=shifted)
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Pulses(DirectMethod):
 
     family = "pulses"
     distance = Distance("Euclidean, of logarithms", warp=log_entropy)
+    stack_pixels = LARGE_STACK
     network: ClassVar[Network]
 
     iterations: int = option(37, "pulse images", within=(1, MOST_ITERATIONS))

@@ -9,7 +9,7 @@ import numpy as np
 from villi.arrays import Array, Matrix, Vector
 from villi.descriptors.distance import Distance
 from villi.descriptors.sample import CHANNELS, Sample
-from villi.descriptors.wavelets import Wavelets, flattened, logarithms, pooled
+from villi.descriptors.wavelets import Wavelets, logarithms, pooled
 from villi.transforms.distances import euclidean
 from villi.transforms.spectral import gabor_magnitudes
 
@@ -44,7 +44,7 @@ class SlideMatchingOriented(Wavelets):
         return self.level_names()[:STORED]
 
     def measure(self, sample: Sample) -> Vector:
-        return flattened(self.amplitudes(sample)[:, :STORED])
+        return sample.by_colour(self.amplitudes(sample)[:, :STORED])
 
 
 @dataclass(frozen=True)

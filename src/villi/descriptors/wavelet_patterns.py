@@ -29,16 +29,17 @@ class WtLbp(Ltp):
     def maps(self) -> Sequence[str]:
         return [f"level{level + 1}_{kind}" for level in range(self.levels) for kind in TERNARY_MAPS + DETAILS]
 
-    def codes(self, plane: Levels, inside: Region | None) -> list[Codes]:
+    def codes(self, planes: Levels, inside: Region | None) -> list[Codes]:
         maps = []
-        approximation = (plane - np.float32(MIDDLE)) / HEADROOM
+        approximation = (planes - np.float32(MIDDLE)) / HEADROOM
         for _ in range(self.levels):
             approximation, details = cdf97_level(approximation)
-            maps += super().codes(_on_grid(approximation), resize_region(inside, approximation.shape))
+            maps += super().codes(_on_grid(approximation), resize_region(inside, approximation.shape[-2:]))
             maps += [pattern_codes(_on_grid(band), radius=self.radius, neighbours=self.neighbours) for band in details]
         return maps
 
 
 def _on_grid(band: Plane) -> Levels:
     """Whole levels, so that the filters' rounding breaks no tie in a flat area."""
-    return cv2.add(band, MIDDLE, np.empty(band.shape, np.uint16), dtype=cv2.CV_16U)
+    rows = band.reshape(-1, band.shape[-1])  # OpenCV is handed its output, or it would take the GIL to allocate one
+    return cv2.add(rows, MIDDLE, np.empty(rows.shape, np.uint16), dtype=cv2.CV_16U).reshape(band.shape)

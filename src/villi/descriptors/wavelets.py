@@ -10,8 +10,8 @@ import numpy as np
 
 from villi.arrays import Array, Matrix, Region, Vector
 from villi.descriptors.distance import Distance
-from villi.descriptors.method import DirectMethod, Panel, option
-from villi.descriptors.sample import CHANNELS, Sample, as_colour, shared
+from villi.descriptors.method import STACK, DirectMethod, Panel, option
+from villi.descriptors.sample import CHANNELS, Sample, shared
 from villi.transforms.dtcwt import ORIENTATIONS, half_octave_down, subband_magnitudes
 from villi.transforms.moments import inside_only, mean_and_deviation, power_sums
 
@@ -47,11 +47,6 @@ def pooled(pyramid: Iterable[Array], inside: Region | None) -> Array:
     return mean_and_deviation(sums).swapaxes(0, 1)
 
 
-def flattened(features: Array) -> Vector:
-    """One row, in which a grey image repeats its only channel."""
-    return as_colour(features).astype(np.float32).ravel()
-
-
 def level_panels(pyramid: Iterable[Array], names: Iterable[str]) -> list[Panel]:
     """A picture a level: its orientations in two rows, averaged over the channels."""
     panels = []
@@ -67,6 +62,7 @@ class Wavelets(DirectMethod):
 
     family = "wavelets"
     distance = LOGARITHMIC
+    stack_pixels = STACK
     double: ClassVar[bool] = False  # whether there is a level every half octave
     orientations: ClassVar[Sequence[str]] = tuple(f"{angle}deg" for angle in ORIENTATIONS)
     statistics: ClassVar[Sequence[str]] = STATISTICS
@@ -107,7 +103,7 @@ class Wavelets(DirectMethod):
         return ["_".join(filter(None, part)) for part in parts]
 
     def measure(self, sample: Sample) -> Vector:
-        return flattened(self.curves(sample))
+        return sample.by_colour(self.curves(sample))
 
     def explain(self, sample: Sample) -> list[Panel]:
         return level_panels(self.pyramid(sample), self.level_names())

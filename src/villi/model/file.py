@@ -12,7 +12,7 @@ import numpy as np
 from villi import __version__
 from villi.data.files import decoding
 from villi.data.outputs import as_json, atomic, claim_file
-from villi.descriptors.measure import Extractor
+from villi.descriptors.extractor import Extractor
 from villi.descriptors.registry import CLASSES, create, method_class
 from villi.errors import VilliError, located
 from villi.model import archive

@@ -16,13 +16,13 @@ from villi import tissue
 from villi.arrays import Array, Image, Indices, Matrix, Region, Vector
 from villi.data.collection import Images, as_sources, check_length
 from villi.data.names import find_class
-from villi.data.pixels import as_pixels
+from villi.data.pixels import Pixels, as_pixels
 from villi.data.sources import Readable, Source, load
+from villi.descriptors.extractor import LARGEST_BATCH, extract_all
 from villi.descriptors.measure import measure, or_raise
 from villi.descriptors.registry import recipe_name
-from villi.descriptors.sample import Sample
 from villi.errors import VilliError, located
-from villi.jobs import run
+from villi.jobs import run, run_batches
 from villi.model.calibration import softmax
 from villi.model.folds import by_first_appearance
 from villi.model.frames import TissueOf, is_masked, view_of
@@ -145,15 +145,18 @@ class Model:
         self, sources: Sequence[Readable], *, ignore: Region | None = None, jobs: int | None, title: str | None = None
     ) -> Iterator[Verdict | VilliError]:
         """A verdict of one row for each image, whose probabilities are NaN if it shows too little tissue."""
-        looks = run(partial(self._look, ignore=ignore), sources, jobs=jobs, title=title, portable=True)
+        looks = run_batches(partial(self._looks, ignore), sources, LARGEST_BATCH, jobs=jobs, title=title, portable=True)
         while batch := list(islice(looks, BATCH)):
             measured = [each for each in batch if isinstance(each, list)]
             features = [np.stack(own) for own in zip(*measured, strict=True)]
             verdicts = iter(self.predictor.judge(features) if measured else ())
             yield from (next(verdicts) if isinstance(each, list) else each for each in batch)
 
-    def _look(self, source: Readable, ignore: Region | None) -> list[Vector] | Verdict | VilliError:
-        """An image's features if it is of the kind that was trained on, and else its windows' verdict."""
+    def _looks(self, ignore: Region | None, sources: list[Readable]) -> list[list[Vector] | Verdict | VilliError]:
+        return list(extract_all(self.predictor.extractors, (self._look(source, ignore) for source in sources)))
+
+    def _look(self, source: Readable, ignore: Region | None) -> Pixels | Verdict | VilliError:
+        """An image's pixels if it is of the kind that was trained on, and else its windows' verdict."""
         try:
             with located(source):
                 image = source.read()
@@ -164,10 +167,9 @@ class Model:
                     if not (view := view_of(image, self.field_size, ignore)).has_tissue:
                         return self._no_tissue()
                     image = view.whole()
-                sample = Sample(as_pixels(image))
+                return as_pixels(image)
         except VilliError as error:
             return error.detached()
-        return [extractor(sample) for extractor in self.predictor.extractors]
 
     def _is_other_kind(self, image: Image) -> bool:
         """A cut patch before a model of frames, or a frame before a model of patches."""
@@ -196,7 +198,7 @@ def digest_order(sources: Sequence[Source], jobs: int | None) -> tuple[Indices, 
 
     def facts(source: Source) -> tuple[str, float]:
         pixels = load(source)
-        return pixels.digest.hex(), math.sqrt(pixels.levels[..., 0].size)
+        return pixels.digest.hex(), math.sqrt(pixels.stored[..., 0].size)
 
     digests, sides = map(np.array, zip(*run(facts, sources, jobs=jobs), strict=True))
     return np.argsort(digests, kind="stable"), by_first_appearance(digests)[0], float(np.median(sides))

@@ -7,7 +7,8 @@ import numpy as np
 
 from villi.arrays import Array, Indices, Matrix
 from villi.data.sources import Source
-from villi.descriptors.measure import Extractor, measure, prepare
+from villi.descriptors.extractor import Extractor
+from villi.descriptors.measure import measure, prepare
 from villi.descriptors.registry import Recipe
 from villi.jobs import run
 from villi.journal import Journal

@@ -6,7 +6,7 @@ import numpy as np
 
 from villi.arrays import Array, Matrix
 from villi.data.pixels import SMALLEST_SIDE, as_pixels
-from villi.descriptors.measure import Extractor
+from villi.descriptors.extractor import Extractor
 from villi.descriptors.method import Method, TextonMethod
 from villi.descriptors.sample import Sample
 from villi.model.classifier import Classifier

@@ -9,7 +9,7 @@ import numpy as np
 from villi.arrays import Image, Indices, Matrix, Region, Vector
 from villi.data.dataset import Box
 from villi.data.pixels import as_pixels
-from villi.descriptors.measure import Extractor
+from villi.descriptors.extractor import Extractor, extract_all
 from villi.descriptors.sample import Sample
 from villi.errors import VilliError
 from villi.model.frames import View
@@ -69,7 +69,7 @@ def measure_windows(
     kept = kept if choose is None else kept[choose(boxes[kept])]
     boxes, found = boxes[kept], {extractor: features[kept] for extractor, features in found.items()}
     if lone := [each for each in extractors if each not in found]:
-        measured = [_measure_alone(lone, view, Box(*box)) for box in boxes.tolist()]
+        measured = list(extract_all(lone, (as_pixels(view.crop(Box(*box))) for box in boxes.tolist())))
         found |= {each: np.array([row[place] for row in measured]) for place, each in enumerate(lone)}
     return boxes, [found[extractor] for extractor in extractors]
 
@@ -102,8 +102,3 @@ def _filled(view: View) -> Image:
     means = np.atleast_3d(known) * (255 / np.maximum(weights, 1))[..., None]
     coarse = fill_outside(means.clip(0, np.iinfo(view.image.dtype).max), weights > weights.max() / 2)
     return cv2.copyTo(view.image, usable, cv2.resize(coarse.astype(view.image.dtype), size))
-
-
-def _measure_alone(extractors: list[Extractor], view: View, box: Box) -> list[Vector]:
-    sample = Sample(as_pixels(view.crop(box)))
-    return [extractor(sample) for extractor in extractors]

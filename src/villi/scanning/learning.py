@@ -11,7 +11,7 @@ import numpy as np
 
 from villi.arrays import Array, Indices, Matrix
 from villi.data.pixels import SMALLEST_SIDE
-from villi.descriptors.measure import Extractor
+from villi.descriptors.extractor import Extractor
 from villi.errors import VilliError
 from villi.jobs import run
 from villi.model.frames import middles, resampled

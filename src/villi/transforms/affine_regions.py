@@ -107,10 +107,10 @@ def _window() -> Vector:
 
 @kernel
 def _harris(moments: Moments) -> Plane:
-    measure = np.empty(moments.shape[:2], np.float32)
-    entries, flat = moments.reshape(-1), measure.reshape(-1)
+    measure = np.empty(moments.shape[1:], np.float32)
+    entries, flat = moments.reshape(3, -1), measure.reshape(-1)
     for i in range(len(flat)):
-        xx, xy, yy = entries[3 * i], entries[3 * i + 1], entries[3 * i + 2]
+        xx, xy, yy = entries[0, i], entries[1, i], entries[2, i]
         flat[i] = xx * yy - xy * xy - np.float32(HARRIS_ALPHA) * (xx + yy) * (xx + yy)
     return measure
 

@@ -10,33 +10,40 @@ Pixels outside the mask, and the bits below a column's end, form runs of their o
 A run's place is that of its first bit, counted down each column in turn.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from villi.arrays import Array, Plane, Region
-from villi.transforms.kernel import kernel, set_bits
+from villi.arrays import Array, Region, Stack
+from villi.transforms.kernel import as_stack, kernel, set_bits
 
 WORD = 64
 
 
-def blob_statistics(planes: Iterable[Plane], thresholds: ArrayLike, inside: Region) -> Array:
-    """Planes × (the number of blobs, their mean compactness) × thresholds × (above, not above).
+def blob_statistics(planes: Array, thresholds: ArrayLike, inside: Region) -> Array:
+    """…×H×W to … × (the number of blobs, their mean compactness) × thresholds × (above, not above).
 
     Compactness is the greatest distance of a blob's pixels from its centroid, over the root of its area.
     Its mean is weighted by area, and is 0 where there is no blob. Blobs end at the edge of `inside`.
     """
-    levels = np.array(thresholds, np.float32)
-    within = _pack(inside.astype(np.float32, order="C"), np.zeros(1, np.float32))[0]
-    packed = (_pack(np.ascontiguousarray(plane, np.float32), levels) for plane in planes)
-    totals = np.array([_survey(words, within, inside.size) for words in packed])
-    totals[:, 1] /= np.maximum(totals[:, 2], 1)
-    return totals[:, :2]
+    levels, within = np.asarray(thresholds, np.float32), np.ascontiguousarray(inside)
+    totals = _survey_each(as_stack(planes, np.float32), levels, within)
+    return totals.reshape(*planes.shape[:-2], *totals.shape[1:])
 
 
 @kernel
-def _pack(plane: Plane, thresholds: Array) -> Array:
+def _survey_each(planes: Stack, thresholds: Array, inside: Region) -> Array:
+    within = _pack(inside, np.zeros(1, np.float32))[0]
+    statistics = np.empty((len(planes), 2, len(thresholds), 2))
+    for plane in range(len(planes)):
+        totals = _survey(_pack(planes[plane], thresholds), within, inside.size)
+        for index, side in np.ndindex(len(thresholds), 2):
+            statistics[plane, 0, index, side] = totals[0, index, side]
+            statistics[plane, 1, index, side] = totals[1, index, side] / max(totals[2, index, side], 1)
+    return statistics
+
+
+@kernel
+def _pack(plane: Array, thresholds: Array) -> Array:
     """Thresholds × words × columns, with a bit set for each pixel above the threshold."""
     height, width = plane.shape
     packed = np.zeros((len(thresholds), (height + WORD - 1) // WORD, width), np.int64)

@@ -6,9 +6,9 @@ A pixel holds one bit for each set, so the sets that a box meets are the bitwise
 import numpy as np
 from numpy.typing import NDArray
 
-from villi.arrays import Array, Region, Vector
+from villi.arrays import Array, Matrix, Region, Vector
 from villi.errors import VilliError
-from villi.transforms.kernel import kernel
+from villi.transforms.kernel import as_stack, kernel
 
 Members = NDArray[np.uint32]  # H×W: bit i is set where the pixel belongs to set i
 
@@ -20,31 +20,33 @@ BLOCK = 4096  # boxes that stay in the first-level cache across all sets
 def box_dimensions(members: Array, sets: int = 1, *, sizes: int = 4, inside: Region | None = None) -> Vector:
     """Each set's slope of log count on −log side, over grids of boxes of side 1, 2, 4 … An empty set has 0.
 
-    `members` has bit i set in set i, so a boolean image is one set. Counts are taken as shares of the boxes
-    that reach `inside`, so that neither a mask's shape nor a cut-off last box changes a dimension.
+    …×H×W `members` have bit i set in set i, so a boolean image is one set. Counts are taken as shares of the
+    boxes that reach `inside`, so that neither a mask's shape nor a cut-off last box changes a dimension.
     """
     if not (1 <= sets <= MOST_SETS and 2 <= sizes <= MOST_SIZES):
         raise VilliError(f"box counting takes up to {MOST_SETS} sets and 2 to {MOST_SIZES} sizes of box")
-    members = np.ascontiguousarray(members, np.uint32)
+    planes = as_stack(members, np.uint32)
     if inside is None:
-        height, width = members.shape
+        height, width = planes.shape[1:]
         boxes = np.array([-(-height >> size) * -(-width >> size) for size in range(sizes)], np.int64)
     else:
-        members, boxes = members * inside, _count_boxes(inside.astype(np.uint32, order="C"), 1, sizes)[0]
-    return _dimensions(_count_boxes(members, sets, sizes), boxes)
+        planes, boxes = planes * inside, _count_boxes(inside.astype(np.uint32, order="C"), 1, sizes)[0]
+    return _dimensions(planes, sets, boxes).reshape(*members.shape[:-2], sets)
 
 
 @kernel
-def _dimensions(counts: Array, boxes: Array) -> Vector:
+def _dimensions(planes: Members, sets: int, boxes: Array) -> Matrix:
     """2, less the least-squares slope of each set's log share of the boxes on the octave of their side."""
-    sets, sizes = counts.shape
-    dimensions, squares = np.zeros(sets), sizes * (sizes**2 - 1) / 12
-    for index in range(sets):
-        if counts[index, 0]:
-            growth = 0.0
-            for size in range(sizes):
-                growth += np.log2(counts[index, size] / boxes[size]) * (size - (sizes - 1) / 2)
-            dimensions[index] = 2 - growth / squares
+    sizes = len(boxes)
+    dimensions, squares = np.zeros((len(planes), sets)), sizes * (sizes**2 - 1) / 12
+    for plane in range(len(planes)):
+        counts = _count_boxes(planes[plane], sets, sizes)
+        for index in range(sets):
+            if counts[index, 0]:
+                growth = 0.0
+                for size in range(sizes):
+                    growth += np.log2(counts[index, size] / boxes[size]) * (size - (sizes - 1) / 2)
+                dimensions[plane, index] = 2 - growth / squares
     return dimensions
 
 

@@ -8,28 +8,33 @@ import math
 
 import numpy as np
 
-from villi.arrays import Stack, Vector
+from villi.arrays import Array, Vector
 from villi.transforms.kernel import kernel
 
 RADIUS = 4  # taps on each side
 
 
-@kernel
-def cascade(planes: Stack, sigmas: Vector) -> None:
-    """Fill each plane after the first with the one before it, blurred by a σ of at most its blur so far.
+def cascade(levels: Array, sigmas: Vector) -> None:
+    """Fill each of levels × …×H×W after the first with the one before it, blurred by at most its blur so far.
 
-    The σ must not decrease. The loops take unsigned indices, which need no check for wrapping round.
+    The σ must not decrease.
     """
-    _, height, width = planes.shape
+    _cascade(levels.reshape(len(levels), -1, *levels.shape[-2:]), sigmas)
+
+
+@kernel
+def _cascade(levels: Array, sigmas: Vector) -> None:
+    """The loops take unsigned indices, which need no check for wrapping round."""
+    depth, count, height, width = levels.shape
     points = np.uint64(width)
-    line = np.empty(width + 2 * RADIUS * int(sigmas[len(planes) - 2] + 1), np.float32)
-    for index in range(len(planes) - 1):
+    line = np.empty(width + 2 * RADIUS * int(sigmas[depth - 2] + 1), np.float32)
+    for plane, index in np.ndindex(count, depth - 1):
         step = max(1, int(sigmas[index] + 0.5))
         fall = math.exp(-0.5 * (step / sigmas[index]) ** 2)
         peak = 1 / (1 + 2 * (fall + fall**4 + fall**9 + fall**16))
         w0, w1, w2 = np.float32(peak), np.float32(peak * fall), np.float32(peak * fall**4)
         w3, w4 = np.float32(peak * fall**9), np.float32(peak * fall**16)
-        source, target, reach = planes[index], planes[index + 1], RADIUS * step
+        source, target, reach = levels[index, plane], levels[index + 1, plane], RADIUS * step
         s1, s2, s3, s4 = np.uint64(step), np.uint64(2 * step), np.uint64(3 * step), np.uint64(reach)
         for y in range(height):
             up1, down1 = _mirror(y - step, height), _mirror(y + step, height)

@@ -8,10 +8,11 @@ import numpy as np
 
 from villi.arrays import Array, Levels, Matrix, Region
 from villi.errors import VilliError
-from villi.transforms.kernel import kernel
+from villi.transforms.kernel import as_stack, kernel
 
 DIRECTIONS = ((0, 1), (1, 1), (1, 0), (1, -1))  # (row, column) steps: 0°, 45°, 90° and 135° from x towards y
 MOST_LEVELS = 256
+BLOCK = 512  # pixels whose pairs stay in the first-level cache
 STATISTICS = (
     "angular_second_moment",
     "contrast",
@@ -30,47 +31,50 @@ STATISTICS = (
 
 
 def cooccurrences(grey: Levels, *, levels: int = 32, step: int = 1, inside: Region | None = None) -> Array:
-    """Directions × levels × levels: symmetric counts of the pairs of pixels, both inside, `step` apart.
+    """…×H×W to … × directions × levels × levels: symmetric counts of the pairs of pixels inside, `step` apart.
 
     The 16-bit range is cut into equal levels. A diagonal pair is `step` rows and `step` columns apart.
     """
-    if not (2 <= levels <= MOST_LEVELS and 1 <= step < min(grey.shape)):
+    if not (2 <= levels <= MOST_LEVELS and 1 <= step < min(grey.shape[-2:])):
         raise VilliError(f"co-occurrences need 2 to {MOST_LEVELS} levels, and a step shorter than each side")
-    quantised = np.multiply(grey, levels, dtype=np.uint32, order="C")
-    quantised >>= 16
-    if inside is not None:
-        quantised[~inside] = levels  # a level of its own, which is dropped
-    return _count_pairs(quantised, levels, step * np.array(DIRECTIONS))
+    counted = np.ones(grey.shape[-2:], bool) if inside is None else np.ascontiguousarray(inside)
+    counts = _count_pairs(as_stack(grey, np.uint16), counted, levels, step)
+    return counts.reshape(*grey.shape[:-2], *counts.shape[1:])
 
 
 @kernel
-def _count_pairs(quantised: Array, levels: int, steps: Array) -> Array:
-    height, width = quantised.shape
-    side = levels + 1
-    tallies, cells = np.zeros((len(steps), side * side), np.uint32), np.empty((len(steps), width), np.uint32)
-    for row in range(height):
-        for direction in range(len(steps)):
-            down, across, pairs = steps[direction, 0], steps[direction, 1], cells[direction]
-            count = width - abs(across) if row + down < height else 0
-            ones, others = (quantised[row, max(0, -across) :], quantised[(row + down) % height, max(0, across) :])
+def _count_pairs(planes: Levels, inside: Region, levels: int, step: int) -> Array:
+    """Walks a plane as one long row. The outside, and a gap after each row, have a level of their own."""
+    (_, height, width), side = planes.shape, levels + 1
+    stride, counts = width + step, np.empty((len(planes), len(DIRECTIONS), levels, levels), np.uint32)
+    quantised = np.full((height + step) * stride + step, levels, np.uint16)
+    tallies, cells = np.empty((len(DIRECTIONS), side * side), np.uint32), np.empty((len(DIRECTIONS), BLOCK), np.uint32)
+    for plane in range(len(planes)):
+        for y in range(height):
+            for x in range(width):
+                level = np.uint32(planes[plane, y, x] * levels) >> 16
+                quantised[np.uintp(y * stride + x)] = level if inside[y, x] else levels
+        tallies[:] = 0
+        for first in range(0, height * stride, BLOCK):
+            count = min(BLOCK, height * stride - first)
+            for direction, (down, across) in enumerate(DIRECTIONS):
+                ones, others = quantised[first:], quantised[first + step * (down * stride + across) :]
+                for i in range(count):
+                    cells[direction, i] = ones[i] * side + others[i]
             for i in range(count):
-                pairs[i] = ones[i] * side + others[i]
-            pairs[count:] = side * side - 1
-        for i in range(width):
-            for direction in range(len(DIRECTIONS)):  # side by side, so that equal pairs do not wait in turn
-                tallies[direction, cells[direction, i]] += 1
-    counts = np.empty((len(steps), levels, levels), np.int64)
-    for direction in range(len(steps)):
-        tally = tallies[direction].reshape(side, side)
-        for one in range(levels):
-            for other in range(levels):
-                counts[direction, one, other] = tally[one, other] + tally[other, one]
+                for direction in range(len(DIRECTIONS)):  # side by side, so that equal pairs do not wait in turn
+                    tallies[direction, cells[direction, i]] += 1
+        for direction in range(len(DIRECTIONS)):
+            tally = tallies[direction].reshape(side, side)
+            for one in range(levels):
+                for other in range(levels):
+                    counts[plane, direction, one, other] = tally[one, other] + tally[other, one]
     return counts
 
 
 def haralick_statistics(counts: Array) -> Matrix:
-    """The STATISTICS of each of a stack of symmetric co-occurrence matrices. A flat image's correlation is 1."""
-    return _statistics(np.ascontiguousarray(counts, np.int64))
+    """The STATISTICS of each of … × levels × levels symmetric counts. A flat image's correlation is 1."""
+    return _statistics(as_stack(counts, np.uint32)).reshape(*counts.shape[:-2], len(STATISTICS))
 
 
 @kernel
@@ -90,14 +94,15 @@ def _describe(shares: Array) -> tuple[float, float, float]:
 def _statistics(counts: Array) -> Matrix:
     levels = counts.shape[1]
     statistics = np.empty((len(counts), len(STATISTICS)))
+    marginal, sums, gaps = np.empty(levels), np.empty(2 * levels), np.empty(levels)
     for index in range(len(counts)):
-        total = max(counts[index].sum(), 1)
-        marginal, sums, gaps = np.zeros(levels), np.zeros(2 * levels), np.zeros(levels)
+        unit = 1 / max(counts[index].sum(), 1)
+        marginal[:] = sums[:] = gaps[:] = 0
         second_moment = inverse_moment = entropy = 0.0
         for one in range(levels):
             for other in range(one + 1):
-                share, cells = counts[index, one, other] / total, 1 if one == other else 2
-                if share > 0:
+                if counts[index, one, other]:
+                    share, cells = counts[index, one, other] * unit, 1 if one == other else 2
                     marginal[one] += cells * share / 2
                     marginal[other] += cells * share / 2
                     sums[one + other] += cells * share

@@ -34,16 +34,21 @@ def cholesky_names(channels: list[str]) -> list[str]:
     ]
 
 
-@kernel
 def colour_sums(colours: Array, counted: Plane, rows: Indices, columns: Indices) -> Array:
-    """H×W×3 colours to the 4×4 products of 1, R − G, G − B and their mean, for the cells between the edges."""
-    products = np.zeros((len(rows) - 1, len(columns) - 1, 4, 4))
-    for row in range(len(rows) - 1):
+    """…×H×W×3 colours to the 4×4 products of 1, R − G, G − B and their mean, for the cells between the edges."""
+    products = _colour_sums(colours.reshape(-1, len(counted), 3 * counted.shape[1]), counted, rows, columns)
+    return products.reshape(*colours.shape[:-3], *products.shape[1:])
+
+
+@kernel
+def _colour_sums(colours: Array, counted: Plane, rows: Indices, columns: Indices) -> Array:
+    products = np.zeros((len(colours), len(rows) - 1, len(columns) - 1, 4, 4))
+    for image, row in np.ndindex(products.shape[:2]):
         for column in range(len(columns) - 1):
             n = a = b = c = aa = ab = ac = bb = bc = cc = 0.0
             for y in range(rows[row], rows[row + 1]):
                 line = counted[y, columns[column] : columns[column + 1]]
-                rgb = colours[y].reshape(-1)[3 * columns[column] :]
+                rgb = colours[image, y, 3 * columns[column] :]
                 for i in range(len(line)):
                     weight = np.float64(line[i])
                     red, green, blue = weight * rgb[3 * i], weight * rgb[3 * i + 1], weight * rgb[3 * i + 2]
@@ -51,7 +56,7 @@ def colour_sums(colours: Array, counted: Plane, rows: Indices, columns: Indices)
                     n, a, b, c = n + weight, a + p, b + q, c + r
                     aa, ab, ac, bb, bc, cc = (aa + p * p, ab + p * q, ac + p * r, bb + q * q, bc + q * r, cc + r * r)
             for index, total in enumerate((n, a, b, c, a, aa, ab, ac, b, ab, bb, bc, c, ac, bc, cc)):
-                products[row, column, index // 4, index % 4] = total
+                products[image, row, column, index // 4, index % 4] = total
     return products
 
 

@@ -9,10 +9,10 @@ from functools import cache
 
 import numpy as np
 
-from villi.arrays import Array, Plane
+from villi.arrays import Array, Plane, Stack
 from villi.errors import VilliError
 from villi.transforms.gaussian import mirrored
-from villi.transforms.kernel import kernel
+from villi.transforms.kernel import as_stack, kernel
 
 FLOOR = 1e-5  # added to every pixel of a measure, so that an empty disc has a logarithm
 LARGEST_RADIUS = 16
@@ -20,18 +20,17 @@ BLOCK = 1024  # pixels whose sums stay in the first-level cache
 ROOT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
 
 
-def local_dimension(measure: Plane, radius: int = 8) -> Plane:
+def local_dimension(measure: Array, radius: int = 8) -> Array:
     """The least-squares slope of log mass on log radius, over discs of radius 1 … `radius` at each pixel.
 
-    The mass is the sum of the measure's magnitude, which should be of the order of one. Borders are mirrored.
+    The mass is the sum of the magnitude of …×H×W planes, which should be of the order of one. Borders are mirrored.
     """
     if not 2 <= radius <= LARGEST_RADIUS:
         raise VilliError(f"the radius must be from 2 to {LARGEST_RADIUS}, not {radius}")
-    magnitude = np.abs(measure, dtype=np.float32)
-    padded = mirrored(magnitude, radius)
-    slopes = np.zeros(padded.shape, np.float32)
-    _add_slopes(padded, *_rings(radius), slopes.reshape(-1))
-    return slopes[radius:-radius, radius:-radius].copy()
+    padded = mirrored(as_stack(measure, np.float32), radius)
+    dimensions = np.empty(measure.shape, np.float32)
+    _slopes(padded, *_rings(radius), np.empty(padded[0].size, np.float32), as_stack(dimensions, np.float32))
+    return dimensions
 
 
 @cache
@@ -55,6 +54,19 @@ def _log(value: np.float32) -> np.float32:
     square = ratio * ratio
     series = np.float32(2 / 3) + square * (np.float32(2 / 5) + square * np.float32(2 / 7))
     return np.float32(exponent) * np.float32(math.log(2)) + ratio * (np.float32(2) + square * series)
+
+
+@kernel
+def _slopes(padded: Stack, steps: Array, ends: Array, weights: Array, slopes: Array, dimensions: Stack) -> None:
+    (_, height, width), stride, radius = dimensions.shape, padded.shape[2], len(weights)
+    for plane in range(len(padded)):
+        flat = padded[plane].reshape(-1)
+        for i in range(len(flat)):
+            flat[i], slopes[i] = abs(flat[i]), 0
+        _add_slopes(padded[plane], steps, ends, weights, slopes)
+        for y in range(height):
+            for x in range(width):
+                dimensions[plane, y, x] = slopes[np.uintp((y + radius) * stride + radius + x)]
 
 
 @kernel

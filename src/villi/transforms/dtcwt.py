@@ -51,7 +51,10 @@ def subband_magnitudes(planes: Stack, levels: int = 6) -> list[Array]:
 def half_octave_down(planes: Stack) -> Stack:
     """The planes shrunk by √2, whose subbands lie between those of the planes themselves (Lo et al. 2009)."""
     size = [round(side / math.sqrt(2)) for side in planes.shape[:0:-1]]
-    return np.stack([cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR) for plane in planes])
+    smaller = np.empty((len(planes), *size[::-1]), np.float32)
+    for plane, target in zip(planes, smaller, strict=True):
+        cv2.resize(plane, size, target, interpolation=cv2.INTER_LINEAR)
+    return smaller
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +73,8 @@ class _Plan(NamedTuple):
     rows: Array  # phases × cells: where in the input each comes from
     columns: Array
     strip: int  # rows of a subband that are worked on at once
-    weights: Array  # trees × groups × (low, high) × GROUP
-    down: Array  # trees × groups × GROUP: where each tap's run starts
+    weights: Array  # a row of GROUP taps for each tree, group, and the low-pass and the high-pass
+    down: Array  # a row for each tree and group: where each tap's run starts
     across: Array
 
 
@@ -122,14 +125,14 @@ def _plan(bank: _Bank, height: int, width: int) -> _Plan:
 
     idle = (0, -bank.steps.shape[1] % GROUP)
     weights = np.pad(bank.weights, [(0, 0), (0, 0), idle]).reshape(2, 2, -1, GROUP).swapaxes(1, 2)
-    steps = np.pad(bank.steps, [(0, 0), idle]).reshape(2, -1, GROUP)
+    steps = np.pad(bank.steps, [(0, 0), idle]).reshape(-1, GROUP)
     cells, phases = np.divmod(steps + margin * bank.period, bank.period)
     return _Plan(
         shape,
         rows,
         columns,
         strip,
-        weights.astype(np.float32, order="C"),
+        weights.astype(np.float32, order="C").reshape(-1, GROUP),
         down=(phases * rows.size * pitch + cells * pitch).astype(np.uintp),
         across=(phases * _room(strip * pitch) + cells).astype(np.uintp),
     )
@@ -149,36 +152,44 @@ def _room(length: int) -> int:
 
 
 @kernel
-def _unpack(group: Array) -> tuple[Any, ...]:
-    """Unpacking an array directly would count references, which costs as much as a short run."""
-    return group[0], group[1], group[2], group[3], group[4], group[5], group[6]
+def _seven(taps: Array, row: int) -> tuple[Any, ...]:
+    return taps[row, 0], taps[row, 1], taps[row, 2], taps[row, 3], taps[row, 4], taps[row, 5], taps[row, 6]
 
 
 @kernel
-def _filter(source: Array, weights: Array, starts: Array, length: int, low: Array, high: Array) -> None:
-    """One tree's two filters at once, since loading the runs costs more than the arithmetic."""
-    for group in range(len(weights)):
-        la, lb, lc, ld, le, lf, lg = _unpack(weights[group, 0])
-        ha, hb, hc, hd, he, hf, hg = _unpack(weights[group, 1])
-        sa, sb, sc, sd, se, sf, sg = _unpack(starts[group])
+def _filter(
+    source: Array, first: int, weights: Array, starts: Array, tree: int, length: int, out: Array, low: int, high: int
+) -> None:
+    """One tree's two filters at once, since loading the runs costs more than the arithmetic.
+
+    Runs are named by where they start: a view would count references, which costs as much as a short run.
+    """
+    groups = len(starts) // 2
+    for group in range(tree * groups, (tree + 1) * groups):
+        la, lb, lc, ld, le, lf, lg = _seven(weights, 2 * group)
+        ha, hb, hc, hd, he, hf, hg = _seven(weights, 2 * group + 1)
+        sa, sb, sc, sd, se, sf, sg = _seven(starts, group)
         for i in range(np.uintp(length)):
-            a, b, c, d = source[sa + i], source[sb + i], source[sc + i], source[sd + i]
-            e, f, g = source[se + i], source[sf + i], source[sg + i]
+            at, to_low, to_high = np.uintp(first) + i, np.uintp(low) + i, np.uintp(high) + i
+            a, b, c, d = source[sa + at], source[sb + at], source[sc + at], source[sd + at]
+            e, f, g = source[se + at], source[sf + at], source[sg + at]
             smooth = la * a + lb * b + lc * c + ld * d + le * e + lf * f + lg * g
             detail = ha * a + hb * b + hc * c + hd * d + he * e + hf * f + hg * g
-            if group:
-                smooth, detail = smooth + low[i], detail + high[i]
-            low[i], high[i] = smooth, detail
+            if group > tree * groups:
+                smooth, detail = smooth + out[to_low], detail + out[to_high]
+            out[to_low], out[to_high] = smooth, detail
 
 
 @kernel
-def _orient(trees: Array, first: Array, second: Array) -> None:
-    """Two mirror-image orientations from the four products of the trees down and across."""
+def _orient(bands: Array, length: int, found: Array) -> None:
+    """Each pair of mirror-image orientations, from the four products of the trees down and across."""
     half = np.float32(0.5)
-    a, b, c, d = trees[0, 0], trees[0, 1], trees[1, 0], trees[1, 1]
-    for i in range(len(first)):
-        first[i] = np.sqrt(half * ((a[i] - d[i]) * (a[i] - d[i]) + (b[i] + c[i]) * (b[i] + c[i])))
-        second[i] = np.sqrt(half * ((a[i] + d[i]) * (a[i] + d[i]) + (b[i] - c[i]) * (b[i] - c[i])))
+    for pair, (down, across) in enumerate(((1, 0), (1, 1), (0, 1))):
+        for i in range(length):
+            a, b = bands[down, across, 0, 0, i], bands[down, across, 0, 1, i]
+            c, d = bands[down, across, 1, 0, i], bands[down, across, 1, 1, i]
+            found[pair, i] = np.sqrt(half * ((a - d) * (a - d) + (b + c) * (b + c)))
+            found[5 - pair, i] = np.sqrt(half * ((a + d) * (a + d) + (b - c) * (b - c)))
 
 
 @kernel
@@ -187,11 +198,11 @@ def _sort(plane: Plane, rows: Array, columns: Array, phases: Array) -> None:
     (period, cells), pitch = rows.shape, columns.shape[1]
     for cell in range(cells):
         for row_phase in range(period):
-            line = plane[rows[row_phase, cell]]
+            row = rows[row_phase, cell]
             for phase in range(period):
-                picks, target = (columns[phase], phases[((row_phase * period + phase) * cells + cell) * pitch :])
-                for i in range(pitch):
-                    target[i] = line[picks[i]]
+                first = np.uintp(((row_phase * period + phase) * cells + cell) * pitch)
+                for i in range(np.uintp(pitch)):
+                    phases[first + i] = plane[row, columns[phase, i]]
 
 
 @kernel
@@ -211,9 +222,9 @@ def _analyse(
     (period, pitch), (height, width) = columns.shape, magnitudes.shape[2:]
     room = _room(strip * pitch)
     phases[-LANES:] = 0
-    halfway = np.zeros((2, period * room), np.float32)  # by the pass down, then by the column's phase
+    halfway = np.zeros(2 * period * room, np.float32)  # by the pass down, then by the column's phase
     bands = np.empty((2, 2, 2, 2, room), np.float32)  # by the passes down and across, then by their trees
-    found = np.empty((6, room), np.float32)
+    runs, found = bands.reshape(-1), np.empty((6, room), np.float32)
 
     for channel in range(len(planes)):
         _sort(planes[channel], rows, columns, phases)
@@ -222,24 +233,20 @@ def _analyse(
             run = -(-count * pitch // LANES) * LANES
             for tree in range(2):
                 for phase in range(period):
-                    source, start = phases[(phase * rows.shape[1] + top) * pitch :], phase * room
-                    _filter(source, weights[tree], down[tree], run, halfway[0, start:], halfway[1, start:])
+                    start, to = (phase * rows.shape[1] + top) * pitch, phase * room
+                    _filter(phases, start, weights, down, tree, run, halfway, to, to + period * room)
                 for half in range(2):
                     for other in range(2):
-                        smooth, detail = bands[half, 0, tree, other], bands[half, 1, tree, other]
-                        _filter(halfway[half], weights[other], across[other], run, smooth, detail)
-            _orient(bands[1, 0], found[0, :run], found[5, :run])
-            _orient(bands[1, 1], found[1, :run], found[4, :run])
-            _orient(bands[0, 1], found[2, :run], found[3, :run])
-
+                        start, to = half * period * room, (8 * half + 2 * tree + other) * room
+                        _filter(halfway, start, weights, across, other, run, runs, to, to + 4 * room)
+            _orient(bands, run, found)
             for row in range(count):
+                first, y = np.uintp(row * pitch), np.uintp(top + row)
                 for orientation in range(6):
-                    source = found[orientation, row * pitch :]
-                    target = magnitudes[channel, orientation, top + row]
-                    for i in range(width):
-                        target[i] = source[i]
+                    for i in range(np.uintp(width)):
+                        magnitudes[channel, orientation, y, i] = found[orientation, first + i]
                 for tree in range(2):
-                    even, odd = bands[0, 0, tree, 0, row * pitch :], bands[0, 0, tree, 1, row * pitch :]
-                    target = low[channel, 2 * (top + row) + tree]
+                    y = np.uintp(2 * (top + row) + tree)
                     for i in range(width):
-                        target[2 * i], target[2 * i + 1] = even[i], odd[i]
+                        even, odd = bands[0, 0, tree, 0, first + np.uintp(i)], bands[0, 0, tree, 1, first + np.uintp(i)]
+                        low[channel, y, 2 * i], low[channel, y, 2 * i + 1] = even, odd

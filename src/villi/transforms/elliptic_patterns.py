@@ -2,17 +2,17 @@
 
 An ellipse has the shape xᵀ μ x = 1 of a second-moment matrix μ, and the circumference of a given circle.
 Neighbour 0 lies at an end of its major axis, and the others follow anticlockwise at equal arc lengths.
-Pixels are named by their index in the flattened image.
+Pixels are named by their index in the flattened …×H×W planes.
 """
 
 import math
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from villi.arrays import Array, Indices, Matrix, Plane, Vector
-from villi.transforms.kernel import kernel
+from villi.arrays import Array, Indices, Matrix, Plane, Stack, Vector
+from villi.transforms.kernel import as_stack, kernel
 from villi.transforms.patterns import Codes
 from villi.transforms.scale_space import Moments
 
@@ -23,7 +23,7 @@ ARC_STEPS = 256  # chords that make up a quarter of an ellipse
 
 def ellipses_at(moments: Moments, pixels: Indices, radius: float) -> Matrix:
     """Four rows: the major and the minor semi-axis, and the x and y of the major axis's direction."""
-    return _ellipses(moments.reshape(-1, 3), pixels, np.float32(radius))
+    return _ellipses(moments.reshape(3, -1), pixels, np.float32(radius))
 
 
 def cover(centres: Indices, ellipses: Matrix, shape: tuple[int, ...]) -> tuple[Indices, Indices, Vector]:
@@ -31,14 +31,15 @@ def cover(centres: Indices, ellipses: Matrix, shape: tuple[int, ...]) -> tuple[I
 
     The reliability is a Gaussian of the distance from the centre, and a half at the minor semi-axis (eq. 7).
     """
-    return _cover(centres, ellipses, shape[0], shape[1])
+    return _cover(centres, ellipses, shape[-2], shape[-1])
 
 
 def ternary_codes(
-    plane: Plane, pixels: Indices, ellipses: Matrix, neighbours: int, threshold: float
+    plane: Plane, pixels: Indices, ellipses: Matrix, neighbours: int, threshold: ArrayLike
 ) -> tuple[Codes, NDArray[np.bool_]]:
-    """Rows of upper and of lower codes, and which pixels have one: those whose ellipse lies in the plane."""
-    return _ternary_codes(plane, pixels, ellipses, equidistant_points(neighbours), np.float32(threshold))
+    """Rows of upper and of lower codes, and which pixels have one: those whose ellipse lies in their plane."""
+    thresholds = np.full(plane.shape[:-2], threshold, np.float32).reshape(-1)
+    return _ternary_codes(as_stack(plane, np.float32), pixels, ellipses, equidistant_points(neighbours), thresholds)
 
 
 @cache
@@ -65,7 +66,7 @@ def _ellipses(moments: Matrix, pixels: Indices, radius: np.float32) -> Matrix:
     zero, half, one, three = np.float32(0), np.float32(0.5), np.float32(1), np.float32(3)
     for i in range(len(pixels)):
         at = np.uint64(pixels[i])
-        xx, xy, yy = moments[at, 0], moments[at, 1], moments[at, 2]
+        xx, xy, yy = moments[0, at], moments[1, at], moments[2, at]
         trace = max(xx + yy, np.float32(1e-20))
         lean, skew = (yy - xx) / trace, -(xy + xy) / trace
         coherence = np.sqrt(lean * lean + skew * skew)
@@ -89,7 +90,7 @@ def _cover(centres: Indices, ellipses: Matrix, height: int, width: int) -> tuple
         room += int(np.pi * major * minor + 2 * (major + minor)) + 4
     pixels, owners, nearness = np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room, np.float32)
     for owner in range(len(centres)):
-        row, column = divmod(centres[owner], width)
+        row, column = centres[owner] // width % height, centres[owner] % width
         major, minor = ellipses[0, owner], ellipses[1, owner]
         right, down = ellipses[2, owner], ellipses[3, owner]
         tall = int(math.sqrt((major * down) ** 2 + (minor * right) ** 2))
@@ -107,20 +108,21 @@ def _cover(centres: Indices, ellipses: Matrix, height: int, width: int) -> tuple
 
 @kernel
 def _ternary_codes(
-    plane: Plane, pixels: Indices, ellipses: Matrix, points: Array, threshold: np.float32
+    planes: Stack, pixels: Indices, ellipses: Matrix, points: Array, thresholds: Vector
 ) -> tuple[Codes, NDArray[np.bool_]]:
-    height, width = plane.shape
-    flat, below = plane.reshape(-1), np.uint64(width)
+    _, height, width = planes.shape
+    flat, below = planes.reshape(-1), np.uint64(width)
     codes, whole = np.zeros((2, len(pixels)), np.uint32), np.zeros(len(pixels), np.bool_)
     for i in range(len(pixels)):
-        row, column = divmod(np.uint32(pixels[i]), np.uint32(width))
+        line, column = divmod(np.uint32(pixels[i]), np.uint32(width))
+        image, row = divmod(np.uint32(line), np.uint32(height))
         major, minor, right, down = ellipses[0, i], ellipses[1, i], ellipses[2, i], ellipses[3, i]
         reach = int(major + np.float32(1.01))
         if min(row, column, height - 1 - row, width - 1 - column) < reach:
             continue
         whole[i] = True
         shape = np.uint32(minor / major * np.float32(SHAPES) + np.float32(0.5))
-        centre, upper, lower = flat[pixels[i]], 0, 0
+        centre, threshold, upper, lower = flat[pixels[i]], thresholds[image], 0, 0
         for p in range(points.shape[2]):
             along, aside = major * points[shape, 0, p], minor * points[shape, 1, p]
             x, y = along * right + aside * down, along * down - aside * right

@@ -11,7 +11,7 @@ apart, which is how the compiler knows that they do not overlap, and vectorises.
 
 import numpy as np
 
-from villi.arrays import Array, Indices, Plane, Stack
+from villi.arrays import Array, Indices, Plane
 from villi.transforms.jets import CHAINS, MARGIN, OCTAVES, Jets
 from villi.transforms.kernel import kernel
 
@@ -50,25 +50,30 @@ ZERO, TWO = np.float32(0), np.float32(2)
 def invariant_sums(jets: Jets, hues: Array, counted: Plane, rows: Indices, columns: Indices) -> tuple[Array, Array]:
     """Sums over the points where `counted` is 1, for the rows × columns of cells between these edges.
 
-    `hues` are RUNGS × HUES planes on the grid. A cell has RUNGS × CHANNELS × CHANNELS weighted products,
-    in the upper triangles, and levels × DIRECTIONS × 2 unweighted cosines and sines, of 2 and 4 times the angles.
+    `hues` are RUNGS × HUES × … planes on the grid, and the sums start with the same "…" of images. A cell has
+    RUNGS × CHANNELS × CHANNELS weighted products, in the upper triangles, and levels × DIRECTIONS × 2 unweighted
+    cosines and sines, of 2 and 4 times the angles.
     """
-    cells = len(rows) - 1, len(columns) - 1
+    planes = jets.planes.reshape(len(jets.planes), -1, *jets.planes.shape[-2:])
+    cells = planes.shape[1], len(rows) - 1, len(columns) - 1
     products = np.zeros((*cells, RUNGS, PADDED, PADDED))
     directions = np.zeros((*cells, CHAINS * OCTAVES, 2 * len(DIRECTIONS)))
     scratch = np.zeros(TILES + len(jets.planes) * SPAN + 16, np.float32)
     scratch = scratch[-scratch.ctypes.data % 64 // 4 :]  # from the start of a cache line
-    _cells(*jets, hues.reshape(-1, *counted.shape), counted, rows, columns, scratch, products, directions)
-    return products[..., :CHANNELS, :CHANNELS], directions.reshape(*cells, CHAINS * OCTAVES, -1, 2)
+    hues = hues.reshape(RUNGS * len(HUES), -1, *counted.shape)
+    _cells(planes, *jets[1:], hues, counted, rows, columns, scratch, products, directions)
+    shape = *jets.planes.shape[1:-2], *cells[1:]
+    products = products.reshape(*shape, RUNGS, PADDED, PADDED)
+    return products[..., :CHANNELS, :CHANNELS], directions.reshape(*shape, CHAINS * OCTAVES, -1, 2)
 
 
 @kernel
 def _cells(
-    planes: Stack,
+    planes: Array,
     levels: Array,
     sources: Array,
     taps: Array,
-    hues: Stack,
+    hues: Array,
     counted: Plane,
     rows: Indices,
     columns: Indices,
@@ -76,9 +81,9 @@ def _cells(
     products: Array,
     directions: Array,
 ) -> None:
-    for row in range(len(rows) - 1):
+    for image, row in np.ndindex(products.shape[:2]):
         for column in range(len(columns) - 1):
-            cell = products[row, column], directions[row, column]
+            cell = products[image, row, column], directions[image, row, column]
             for left in range(columns[column], columns[column + 1], WIDEST):
                 width = min(WIDEST, columns[column + 1] - left)
                 pitch = width + 2 * MARGIN
@@ -90,9 +95,10 @@ def _cells(
                     if not _any(scratch[COUNTED : COUNTED + count]):
                         continue
                     for i in range(len(planes)):
-                        _load(planes[i], top, left, height + 2 * MARGIN, pitch, pitch, scratch[TILES + i * SPAN :])
+                        tile = scratch[TILES + i * SPAN :]
+                        _load(planes[i, image], top, left, height + 2 * MARGIN, pitch, pitch, tile)
                     for i in range(len(hues)):
-                        _load(hues[i], top, left, height, width, pitch, scratch[HUE_TILES + i * SPAN :])
+                        _load(hues[i, image], top, left, height, width, pitch, scratch[HUE_TILES + i * SPAN :])
                     _tile(scratch, levels, sources, taps, pitch, count, *cell)
 
 
@@ -122,9 +128,8 @@ def _tile(
 @kernel
 def _load(plane: Plane, top: int, left: int, height: int, width: int, pitch: int, tile: Array) -> None:
     for y in range(height):
-        source, target = plane[top + y, left:], tile[y * pitch :]
         for i in range(width):
-            target[i] = source[i]
+            tile[np.uintp(y * pitch + i)] = plane[top + y, np.uintp(left + i)]
 
 
 @kernel

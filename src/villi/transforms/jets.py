@@ -15,7 +15,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from villi.arrays import Array, Plane, Region, Stack, Vector
+from villi.arrays import Array, Plane, Region, Vector
 from villi.transforms.cascade import cascade
 from villi.transforms.gaussian import mirrored, separable_filter
 
@@ -37,40 +37,44 @@ class Jets(NamedTuple):
     Each set of taps is 3×5: the smoothing, and the first and second derivative times σ and σ².
     """
 
-    planes: Stack  # the grid with its margin
+    planes: Array  # sources × … × the grid with its margin
     levels: Array
     sources: Array
     taps: Array
 
 
-def gaussian_jets(plane: Plane) -> Jets:
-    """The planes and filters that give the derivatives of a plane, whose borders are mirrored."""
-    odd_height, odd_width = (side % SPACING for side in plane.shape)
-    padded = mirrored(plane, SPACING * MARGIN)
-    height, width = (side // SPACING for side in padded.shape)
-    planes = np.empty((PHASES + len(SIGMAS) - FINE_LEVELS, height, width), np.float32)
+def gaussian_jets(images: Array) -> Jets:
+    """The planes and filters that give the derivatives of …×H×W images, whose borders are mirrored."""
+    odd_height, odd_width = (side % SPACING for side in images.shape[-2:])
+    padded = mirrored(images, SPACING * MARGIN)
+    height, width = (side // SPACING for side in padded.shape[-2:])
+    planes = np.empty((PHASES + len(SIGMAS) - FINE_LEVELS, *images.shape[:-2], height, width), np.float32)
     for phase in range(PHASES):
-        planes[phase] = padded[phase // SPACING :: SPACING, phase % SPACING :: SPACING][:height, :width]
+        planes[phase] = padded[..., phase // SPACING :: SPACING, phase % SPACING :: SPACING][..., :height, :width]
     smooth = separable_filter(padded, _first_taps(odd_height), _first_taps(odd_width))
-    planes[PHASES] = smooth[1::SPACING, 1::SPACING]
+    planes[PHASES] = smooth[..., 1::SPACING, 1::SPACING]
     cascade(planes[PHASES:], _BLURS[FINE_LEVELS:])
     return Jets(planes, *_filters(odd_height, odd_width))
 
 
-def bands(plane: Plane, out: Stack) -> None:
-    """Write the Laplacian times σ² of a plane on the grid, at the levels from FINE_LEVELS − 1 up.
+def bands(planes: Array, levels: int) -> Array:
+    """The Laplacian times σ² of planes on the grid, along a new first axis of levels from FINE_LEVELS − 1 up.
 
     Each is a difference of Gaussians: σ² halves from one level to the one below, hence the factor 4.
     """
-    blurred = np.empty((len(out) + 1, *plane.shape), np.float32)
-    np.multiply(plane, 4, out=blurred[0])
+    blurred = np.empty((levels + 1, *planes.shape), np.float32)
+    np.multiply(planes, 4, out=blurred[0])
     cascade(blurred, _BLURS[FINE_LEVELS - 2 :])
-    np.subtract(blurred[1:], blurred[:-1], out=out)
+    return np.subtract(blurred[1:], blurred[:-1], out=blurred[:-1])
 
 
-def on_grid(values: Array) -> Array:
-    """H×W or H×W×C values, interpolated at about the places of the grid's points."""
-    return cv2.resize(values, (values.shape[1] // SPACING, values.shape[0] // SPACING))
+def on_grid(images: Array) -> Array:
+    """…×H×W×C values, interpolated at about the places of the grid's points."""
+    height, width, channels = images.shape[-3:]
+    points = np.empty((*images.shape[:-3], height // SPACING, width // SPACING, channels), images.dtype)
+    for index in np.ndindex(images.shape[:-3]):
+        cv2.resize(images[index], (width // SPACING, height // SPACING), points[index])
+    return points
 
 
 def counted_points(shape: tuple[int, ...], inside: Region | None) -> Plane:

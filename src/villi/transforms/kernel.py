@@ -6,14 +6,21 @@ Let NumPy allocate the largest arrays: on Linux it asks for huge pages, which ar
 """
 
 import logging
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import intrinsic
+from numpy.typing import DTypeLike
+
+from villi.arrays import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+PORTION = 1 << 17  # values; as float32, half of a second-level cache
 
 
 def kernel(function: Function) -> Function:
@@ -23,6 +30,17 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # numba found nowhere to write
         return cast(Function, numba.njit(**options)(function))
+
+
+def as_stack(planes: Array, kind: DTypeLike) -> Array:
+    """…×H×W as contiguous N×H×W, so that one signature of a kernel serves one plane and many."""
+    return np.ascontiguousarray(planes, kind).reshape(math.prod(planes.shape[:-2]), *planes.shape[-2:])
+
+
+def portions(arrays: Array) -> Iterator[slice]:
+    """Slices of the first axis: many small arrays at once, to save calls, and large ones singly, to save memory."""
+    step = max(1, PORTION // arrays[0].size)
+    return (slice(first, first + step) for first in range(0, len(arrays), step))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -46,3 +64,7 @@ class _Announcer(event.Listener):
 
 
 event.register("numba:compile", _Announcer())
+
+# glibc returns freed memory to the system unless it has seen a block of half that size freed: see M_MMAP_THRESHOLD
+# in mallopt(3). Without this untouched block, faulting the same pages in again takes as long as a wavelet transform.
+np.empty(30 << 20, np.uint8)

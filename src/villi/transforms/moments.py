@@ -1,6 +1,5 @@
 """The mean and the standard deviation of levels or of magnitudes, over the inside of a mask."""
 
-import cv2
 import numpy as np
 
 from villi.arrays import Array, Levels, Matrix, Region
@@ -8,10 +7,10 @@ from villi.transforms.kernel import kernel
 from villi.transforms.masks import resize_region
 
 
-def level_moments(plane: Levels, inside: Region | None) -> tuple[float, float]:
-    """The mean and the standard deviation, in steps of the 16-bit grid."""
-    mean, deviation = cv2.meanStdDev(plane, mask=None if inside is None else inside.view(np.uint8))
-    return mean.item(), deviation.item()
+def level_moments(planes: Levels, inside: Region | None) -> tuple[Array, Array]:
+    """The mean and the standard deviation of each of …×H×W planes, in steps of the 16-bit grid."""
+    moments = mean_and_deviation(power_sums(inside_only(planes, inside)))
+    return moments[..., 0], moments[..., 1]
 
 
 def inside_only(bands: Array, inside: Region | None) -> Array:
@@ -22,7 +21,7 @@ def inside_only(bands: Array, inside: Region | None) -> Array:
 
 
 def power_sums(points: Array) -> Array:
-    """Float32 …×points to …×3: their number, and the sums of their magnitudes and of their squares.
+    """…×points to …×3: their number, and the sums of their magnitudes and of their squares.
 
     The sums of an image's parts add up to those of the whole.
     """
@@ -41,7 +40,7 @@ def _power_sums(rows: Matrix) -> Matrix:
         row = rows[index]
         total = squares = 0.0
         for i in range(len(row)):
-            magnitude = np.float64(abs(row[i]))
+            magnitude = abs(np.float64(row[i]))
             total += magnitude
             squares += magnitude * magnitude
         sums[index, 0], sums[index, 1], sums[index, 2] = len(row), total, squares

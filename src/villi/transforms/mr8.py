@@ -8,6 +8,7 @@ The kernels walk a mirrored, padded plane as one long row.
 """
 
 import math
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -16,7 +17,8 @@ from villi.arrays import Array, Plane, Stack
 from villi.transforms.gaussian import gaussian_blur, laplacian, mirrored
 from villi.transforms.kernel import kernel
 
-Taps = tuple[Array, Array]  # (row, column) steps, and a row of weights for each filter
+Taps = tuple[Array, Array]  # (row, column) steps, and a column of weights for each filter
+Bank = tuple[Array, Array, Array]  # the Taps of all orientations, end to end, and where each starts
 
 WIDTHS = (1, 2, 4)  # σ across the edge and bar filters
 ELONGATION = 3
@@ -49,30 +51,26 @@ def mr8_responses(grey: Plane) -> Stack:
         if ROUND_VARIANCES[width]:
             smooth = gaussian_blur(smooth, math.sqrt(ROUND_VARIANCES[width] - variance))
             variance = ROUND_VARIANCES[width]
-        responses[scale], responses[len(WIDTHS) + scale] = _edge_and_bar(smooth, width)
+        lines, derivatives, reach, rim = _bank(width)
+        padded = mirrored(smooth, rim + reach)
+        room = np.empty((3, len(smooth) + 2 * rim, smooth.shape[1] + 2 * rim), np.float32)
+        _edge_and_bar(padded, *lines, *derivatives, room, responses[scale], responses[len(WIDTHS) + scale])
     responses[-2] = gaussian_blur(smooth, math.sqrt(ROUND_SIGMA**2 - variance))
     responses[-1] = laplacian(responses[-2], ROUND_SIGMA**2 / LAPLACIAN_NORM)
     return responses
 
 
-def _edge_and_bar(smooth: Plane, width: int) -> tuple[Plane, Plane]:
-    """The strongest responses at one width, of a plane that has had that width's round blur."""
-    taps, reach, rim = _bank(width)
-    padded = mirrored(smooth, rim + reach)
-    drawn_out, edge, bar = np.zeros((3, smooth.shape[0] + 2 * rim, smooth.shape[1] + 2 * rim), np.float32)
-    bar[:] = np.finfo(np.float32).min
-    for line, derivatives in taps:
-        _draw_out(padded, *line, drawn_out)
-        _keep_strongest(drawn_out, *derivatives, rim, edge.reshape(-1), bar.reshape(-1))
-    return edge[rim:-rim, rim:-rim], bar[rim:-rim, rim:-rim]
-
-
 @cache
-def _bank(width: int) -> tuple[list[tuple[Taps, Taps]], int, int]:
-    """Each orientation's line and derivatives, and how far the lines and the derivatives reach."""
-    taps = [_split_filter(width, math.pi * turn / ORIENTATIONS) for turn in range(ORIENTATIONS)]
-    reach, rim = (max(int(np.abs(steps).max()) for steps, _ in stage) for stage in zip(*taps, strict=True))
-    return taps, reach, rim
+def _bank(width: int) -> tuple[Bank, Bank, int, int]:
+    """All orientations' lines and derivatives, and how far the lines and the derivatives reach."""
+    stages = zip(*(_split_filter(width, math.pi * turn / ORIENTATIONS) for turn in range(ORIENTATIONS)), strict=True)
+    lines, derivatives = map(_joined, stages)
+    return lines, derivatives, int(np.abs(lines[0]).max()), int(np.abs(derivatives[0]).max())
+
+
+def _joined(taps: Sequence[Taps]) -> Bank:
+    steps, weights = zip(*taps, strict=True)
+    return np.concatenate(steps), np.concatenate(weights), np.cumsum([0, *map(len, steps)])
 
 
 def _split_filter(width: int, angle: float) -> tuple[Taps, Taps]:
@@ -110,7 +108,32 @@ def _paired(steps: Array, weights: Array) -> Taps:
     used = centre + np.flatnonzero(weights[centre:].any(axis=1))
     shares = np.where(used == centre, 0.5, 1)[:, None]  # the centre is its own opposite
     spare = [(0, -len(used) % GROUP), (0, 0)]
-    return np.pad(steps[used], spare), np.pad(weights[used] * shares, spare).T.astype(np.float32, order="C")
+    return np.pad(steps[used], spare), np.pad(weights[used] * shares, spare).astype(np.float32)
+
+
+@kernel
+def _edge_and_bar(
+    padded: Plane,
+    line_steps: Array,
+    line_weights: Array,
+    lines: Array,
+    steps: Array,
+    weights: Array,
+    derivatives: Array,
+    room: Stack,
+    edge: Plane,
+    bar: Plane,
+) -> None:
+    """The strongest responses at one width, of a plane that has had that width's round blur."""
+    drawn_out, edges, bars, rim = room[0], room[1], room[2], (room.shape[1] - len(edge)) // 2
+    edges[:], bars[:] = 0, np.finfo(np.float32).min
+    for turn in range(ORIENTATIONS):
+        along, across = slice(lines[turn], lines[turn + 1]), slice(derivatives[turn], derivatives[turn + 1])
+        _draw_out(padded, line_steps[along], line_weights[along], drawn_out)
+        _keep_strongest(drawn_out, steps[across], weights[across], rim, edges.reshape(-1), bars.reshape(-1))
+    for y in range(len(edge)):
+        for x in range(edge.shape[1]):
+            edge[y, x], bar[y, x] = edges[y + rim, np.uintp(x + rim)], bars[y + rim, np.uintp(x + rim)]
 
 
 @kernel
@@ -134,7 +157,7 @@ def _draw_out(padded: Plane, steps: Array, weights: Array, out: Plane) -> None:
             b, f = _opposites(flat, first, steps, tap + 1, stride)
             c, g = _opposites(flat, first, steps, tap + 2, stride)
             d, h = _opposites(flat, first, steps, tap + 3, stride)
-            wa, wb, wc, wd = weights[0, tap], weights[0, tap + 1], weights[0, tap + 2], weights[0, tap + 3]
+            wa, wb, wc, wd = weights[tap, 0], weights[tap + 1, 0], weights[tap + 2, 0], weights[tap + 3, 0]
             for i in range(len(block)):
                 block[i] += wa * (a[i] + e[i]) + wb * (b[i] + f[i]) + wc * (c[i] + g[i]) + wd * (d[i] + h[i])
         for row in range(count):
@@ -155,8 +178,8 @@ def _keep_strongest(padded: Plane, steps: Array, weights: Array, rim: int, edge:
             b, f = _opposites(flat, first, steps, tap + 1, stride)
             c, g = _opposites(flat, first, steps, tap + 2, stride)
             d, h = _opposites(flat, first, steps, tap + 3, stride)
-            oa, ob, oc, od = weights[0, tap], weights[0, tap + 1], weights[0, tap + 2], weights[0, tap + 3]
-            ea, eb, ec, ed = weights[1, tap], weights[1, tap + 1], weights[1, tap + 2], weights[1, tap + 3]
+            oa, ob, oc, od = weights[tap, 0], weights[tap + 1, 0], weights[tap + 2, 0], weights[tap + 3, 0]
+            ea, eb, ec, ed = weights[tap, 1], weights[tap + 1, 1], weights[tap + 2, 1], weights[tap + 3, 1]
             for i in range(count):
                 rise = oa * (a[i] - e[i]) + ob * (b[i] - f[i]) + oc * (c[i] - g[i]) + od * (d[i] - h[i])
                 bend = ea * (a[i] + e[i]) + eb * (b[i] + f[i]) + ec * (c[i] + g[i]) + ed * (d[i] + h[i])

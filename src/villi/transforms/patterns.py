@@ -10,10 +10,10 @@ import math
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from villi.arrays import Array, Levels, Region, Vector
-from villi.transforms.kernel import kernel, set_bits
+from villi.arrays import Array, Levels, Matrix, Region, Vector
+from villi.transforms.kernel import as_stack, kernel, set_bits
 
 Codes = NDArray[np.uint32]
 
@@ -29,14 +29,17 @@ def margin(radius: float) -> int:
 
 
 def pattern_codes(
-    grey: Levels, *, radius: float = 1.0, neighbours: int = 8, threshold: int = 0, below: bool = False
+    grey: Levels, *, radius: float = 1.0, neighbours: int = 8, threshold: ArrayLike = 0, below: bool = False
 ) -> Codes:
-    """The code of each pixel at least `margin(radius)` from the border.
+    """For …×H×W planes, the code of each pixel at least `margin(radius)` from the border.
 
     A bit is set where the neighbour is at least `threshold` levels above the centre, or `below` it.
+    Each plane may have a threshold of its own.
     """
     corners, weights = _circle(radius, neighbours, below)
-    return _compare(np.ascontiguousarray(grey), corners, weights, threshold, margin(radius))
+    edge, thresholds = margin(radius), np.full(grey.shape[:-2], threshold, np.int32).reshape(-1)
+    codes = _compare(as_stack(grey, np.uint16), corners, weights, thresholds, edge)
+    return codes.reshape(*grey.shape[:-2], *codes.shape[1:])
 
 
 def uniform_count(neighbours: int) -> int:
@@ -46,7 +49,9 @@ def uniform_count(neighbours: int) -> int:
 
 def uniform_bins(codes: Codes, neighbours: int) -> NDArray[np.uint16]:
     """Each code's bin: no bits, then each run of set bits by length and start, all bits, and the rest."""
-    return _uniform_bins(codes.ravel(), neighbours).reshape(codes.shape)
+    bins = np.empty(codes.shape, np.uint16)
+    _uniform_bins(codes.ravel(), neighbours, bins.reshape(-1))
+    return bins
 
 
 def uniform_names(neighbours: int) -> list[str]:
@@ -55,17 +60,19 @@ def uniform_names(neighbours: int) -> list[str]:
 
 
 def uniform_histogram(codes: Codes, neighbours: int, inside: Region | None = None) -> Vector:
-    """The share of each uniform pattern. `inside` covers the whole image, of which `codes` lack a margin."""
+    """The share of each uniform pattern in …×h×w codes, which lack a margin of the image that `inside` covers."""
+    height, width = codes.shape[-2:]
+    counted = codes.reshape(math.prod(codes.shape[:-2]), height * width)
     if inside is not None:
-        edge = (len(inside) - len(codes)) // 2
-        codes = codes[inside[edge : edge + codes.shape[0], edge : edge + codes.shape[1]]]
-    return _uniform_shares(codes.ravel(), neighbours, uniform_count(neighbours))
+        edge = (len(inside) - height) // 2
+        counted = counted.compress(inside[edge : edge + height, edge : edge + width].ravel(), axis=1)
+    return _uniform_shares(counted, neighbours, uniform_count(neighbours)).reshape(*codes.shape[:-2], -1)
 
 
-def half_turned(histogram: Vector, neighbours: int) -> Vector:
-    """The uniform-pattern histogram that results if the neighbours are numbered from the opposite side."""
-    runs = np.roll(histogram[1:-2].reshape(-1, neighbours), neighbours // 2, axis=1)
-    return np.concatenate([histogram[:1], runs.ravel(), histogram[-2:]])
+def half_turned(histograms: Array, neighbours: int) -> Array:
+    """The uniform-pattern histograms that result if the neighbours are numbered from the opposite side."""
+    runs = np.roll(np.arange(1, histograms.shape[-1] - 2).reshape(-1, neighbours), neighbours // 2, axis=1)
+    return histograms[..., np.r_[0, runs.ravel(), -2, -1]]
 
 
 @cache
@@ -81,36 +88,35 @@ def _circle(radius: float, neighbours: int, negated: bool) -> tuple[Array, Array
 
 
 @kernel
-def _compare(image: Levels, corners: Array, weights: Array, threshold: int, edge: int) -> Codes:
-    grey, stride = image.reshape(-1), image.shape[1]
-    height, width = max(0, len(image) - 2 * edge), max(0, stride - 2 * edge)
-    least, rows = np.int32(threshold * ONE), max(1, BLOCK // stride)
-    codes, room = np.empty((height, width), np.uint32), np.empty(rows * stride, np.uint32)
-    for top in range(0, height if width else 0, rows):
-        count, first = min(rows, height - top), (top + edge) * stride + edge
-        centres, block = grey[first:], room[: (count - 1) * stride + width]
-        block[:] = 0
-        for p in range(len(corners)):
-            bit = np.uint32(1 << p)
-            a = grey[first + corners[p, 0, 0] * stride + corners[p, 0, 1] :]
-            b = grey[first + corners[p, 1, 0] * stride + corners[p, 1, 1] :]
-            c = grey[first + corners[p, 2, 0] * stride + corners[p, 2, 1] :]
-            d = grey[first + corners[p, 3, 0] * stride + corners[p, 3, 1] :]
-            wa, wb, wc, wd = weights[p, 0], weights[p, 1], weights[p, 2], weights[p, 3]
-            whole = wa + wb + wc + wd
-            for i in range(len(block)):
-                rise = np.int32(wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i] - whole * centres[i])
-                block[i] |= bit if rise >= least else np.uint32(0)
-        for row in range(count):
-            source, target = block[row * stride :], codes[top + row]
-            for i in range(width):
-                target[i] = source[i]
+def _compare(planes: Levels, corners: Array, weights: Array, thresholds: Array, edge: int) -> Codes:
+    grey, (_, tall, stride) = planes.reshape(-1), planes.shape
+    height, width, rows = max(0, tall - 2 * edge), max(0, stride - 2 * edge), max(1, BLOCK // stride)
+    codes, block = np.empty((len(planes), height, width), np.uint32), np.empty(rows * stride, np.uint32)
+    for plane in range(len(planes) if width else 0):
+        least = np.int32(thresholds[plane] * ONE)
+        for top in range(0, height, rows):
+            count, first = min(rows, height - top), (plane * tall + top + edge) * stride + edge
+            length, centre = np.uintp((count - 1) * stride + width), np.uintp(first)
+            block[:] = 0
+            for p in range(len(corners)):
+                bit = np.uint32(1 << p)
+                a = np.uintp(first + corners[p, 0, 0] * stride + corners[p, 0, 1])
+                b = np.uintp(first + corners[p, 1, 0] * stride + corners[p, 1, 1])
+                c = np.uintp(first + corners[p, 2, 0] * stride + corners[p, 2, 1])
+                d = np.uintp(first + corners[p, 3, 0] * stride + corners[p, 3, 1])
+                wa, wb, wc, wd = weights[p, 0], weights[p, 1], weights[p, 2], weights[p, 3]
+                whole = wa + wb + wc + wd
+                for i in range(length):
+                    mixed = wa * grey[a + i] + wb * grey[b + i] + wc * grey[c + i] + wd * grey[d + i]
+                    block[i] |= bit if np.int32(mixed - whole * grey[centre + i]) >= least else np.uint32(0)
+            for row in range(count):
+                for i in range(width):
+                    codes[plane, np.uintp(top + row), i] = block[np.uintp(row * stride + i)]
     return codes
 
 
 @kernel
-def _uniform_bins(codes: Codes, neighbours: int) -> NDArray[np.uint16]:
-    bins = np.empty(len(codes), np.uint16)
+def _uniform_bins(codes: Codes, neighbours: int, bins: NDArray[np.uint16]) -> None:
     runs = neighbours * (neighbours - 1)
     top = np.uint32(1 << (neighbours - 1))
     for i in range(len(codes)):
@@ -121,24 +127,25 @@ def _uniform_bins(codes: Codes, neighbours: int) -> NDArray[np.uint16]:
         run = np.uint16(1 + (set_bits(code) - 1) * neighbours + set_bits(before))
         flat = np.uint16(0 if code == 0 else runs + 1)
         bins[i] = flat if starts == 0 else run if np.uint32(starts & before) == 0 else np.uint16(runs + 2)
-    return bins
 
 
 @kernel
-def _uniform_shares(codes: Codes, neighbours: int, length: int) -> Vector:
-    counts = np.zeros((TALLIES, length), np.uint32)
-    for first in range(0, len(codes), BLOCK):
-        bins = _uniform_bins(codes[first : first + BLOCK], neighbours)
-        whole = len(bins) // TALLIES
-        for i in range(whole):
+def _uniform_shares(codes: Codes, neighbours: int, length: int) -> Matrix:
+    shares, points = np.empty((len(codes), length), np.float32), codes.shape[1]
+    counts, bins = np.empty((TALLIES, length), np.uint32), np.empty(BLOCK, np.uint16)
+    for plane in range(len(codes)):
+        counts[:] = 0
+        for first in range(0, points, BLOCK):
+            _uniform_bins(codes[plane, first : first + BLOCK], neighbours, bins)
+            whole, rest = divmod(min(BLOCK, points - first), TALLIES)
+            for i in range(whole):
+                for tally in range(TALLIES):
+                    counts[tally, bins[TALLIES * i + tally]] += 1
+            for i in range(rest):
+                counts[0, bins[TALLIES * whole + i]] += 1
+        for index in range(length):
+            total = 0
             for tally in range(TALLIES):
-                counts[tally, bins[TALLIES * i + tally]] += 1
-        for index in bins[TALLIES * whole :]:
-            counts[0, index] += 1
-    shares = np.empty(length, np.float32)
-    for index in range(length):
-        total = 0
-        for tally in range(TALLIES):
-            total += counts[tally, index]
-        shares[index] = total / max(len(codes), 1)
+                total += counts[tally, index]
+            shares[plane, index] = total / max(points, 1)
     return shares

@@ -9,12 +9,13 @@ an iteration, so the kernel takes a block through every iteration, each a row be
 stay in the cache. It walks the image as one long row, with a silent neuron between rows.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from villi.arrays import Array, Plane, Region, Vector
-from villi.transforms.kernel import kernel
+from villi.arrays import Array, Plane, Region, Stack
+from villi.transforms.kernel import as_stack, kernel
 
 FIRST_THRESHOLD = 1.0
 SILENT = 1e38  # the threshold of a neuron that never fires
@@ -30,10 +31,11 @@ class Network(NamedTuple):
     modulated: bool
 
 
-def firing_shares(stimulus: Plane, network: Network, iterations: int, inside: Region | None = None) -> Vector:
-    """The share of the neurons that fires at each iteration. There are no neurons outside `inside`."""
-    counts, _ = _run(stimulus, network, iterations, inside)
-    return counts / (stimulus.size if inside is None else np.count_nonzero(inside))
+def firing_shares(stimuli: Array, network: Network, iterations: int, inside: Region | None = None) -> Array:
+    """For …×H×W stimuli, the share of the neurons that fires at each iteration. There are none outside `inside`."""
+    counts, _ = _run(stimuli, network, iterations, inside)
+    neurons = math.prod(stimuli.shape[-2:]) if inside is None else np.count_nonzero(inside)
+    return counts.reshape(*stimuli.shape[:-2], iterations) / neurons
 
 
 def pulse_image(stimulus: Plane, network: Network, iteration: int, inside: Region | None = None) -> Region:
@@ -41,17 +43,15 @@ def pulse_image(stimulus: Plane, network: Network, iteration: int, inside: Regio
     return _run(stimulus, network, iteration, inside)[1]
 
 
-def _run(stimulus: Plane, network: Network, iterations: int, inside: Region | None) -> tuple[Array, Region]:
-    height, width = stimulus.shape
-    cells, image = (height + 3) * (width + 1), np.s_[1 : height + 1, 1:]
-    neurons = _aligned_zeros(3, cells)
-    inputs, _, thresholds = neurons[:, :cells].reshape(3, height + 3, width + 1)
-    inputs[image] = stimulus
-    thresholds[:, 0] = SILENT
-    thresholds[image] = FIRST_THRESHOLD if inside is None else np.where(inside, FIRST_THRESHOLD, SILENT)
-    fired = np.zeros((2, *inputs.shape), np.uint8)
-    counts = _iterate(neurons, fired, np.array(network, np.float32), int(iterations))
-    return counts, fired[iterations % 2][image].view(bool)
+def _run(stimuli: Array, network: Network, iterations: int, inside: Region | None) -> tuple[Array, Region]:
+    """Each stimulus's counts of pulses, and the last pulses of the last one."""
+    height, width = stimuli.shape[-2:]
+    neurons = _aligned_zeros(3, (height + 3) * (width + 1))
+    fired = np.empty((2, height + 3, width + 1), np.uint8)
+    living = np.ones((height, width), bool) if inside is None else np.ascontiguousarray(inside)
+    counts = np.zeros((math.prod(stimuli.shape[:-2]), iterations), np.int64)
+    _stimulate(as_stack(stimuli, np.float32), living, neurons, fired, np.array(network, np.float32), counts)
+    return counts, fired[iterations % 2, 1 : height + 1, 1:].view(bool)
 
 
 def _aligned_zeros(rows: int, length: int) -> Array:
@@ -62,11 +62,27 @@ def _aligned_zeros(rows: int, length: int) -> Array:
 
 
 @kernel
-def _iterate(flat: Array, pulses: Array, network: Array, iterations: int) -> Array:
+def _stimulate(stimuli: Stack, living: Region, neurons: Array, pulses: Array, network: Array, counts: Array) -> None:
+    """`neurons` holds rows of inputs, states and thresholds, which each stimulus uses in turn."""
+    height, width = living.shape
+    for index in range(len(stimuli)):
+        pulses[:] = 0
+        for y in range(height):
+            first = (y + 1) * (width + 1)
+            neurons[1, first], neurons[2, first] = 0, SILENT
+            for x in range(width):
+                at = np.uintp(first + 1 + x)
+                neurons[0, at], neurons[1, at] = stimuli[index, y, x], 0
+                neurons[2, at] = np.float32(FIRST_THRESHOLD) if living[y, x] else np.float32(SILENT)
+        _iterate(neurons, pulses, network, counts[index])
+
+
+@kernel
+def _iterate(flat: Array, pulses: Array, network: Array, counts: Array) -> None:
     state_decay, threshold_decay, jump, modulated = network[0], network[1], network[2], network[3]
     fired, stride = pulses.reshape(2, -1), pulses.shape[2]
     start, end, lag = stride + 1, fired.shape[1] - 2 * stride, (stride // LINE + 1) * LINE
-    counts, half_links = np.zeros(iterations, np.int64), np.empty(BLOCK, np.uint8)
+    iterations, half_links = len(counts), np.empty(BLOCK, np.uint8)
     for front in range(0, end + iterations * lag, BLOCK):
         for step in range(iterations):
             first, last = max(start, front - step * lag), min(end, front + BLOCK - step * lag)
@@ -86,4 +102,3 @@ def _iterate(flat: Array, pulses: Array, network: Array, iterations: int) -> Arr
                 state[i], threshold[i], now[i] = charge, limit, charge > limit
                 count = np.int32(count + (charge > limit))
             counts[step] += count
-    return counts

@@ -1,6 +1,6 @@
 """Blobs and local shape in the Gaussian scale space (Lindeberg 1994).
 
-Pixels are named by their index in the flattened plane.
+Pixels are named by their index in the flattened …×H×W planes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -8,13 +8,13 @@ from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from villi.arrays import Indices, Plane, Vector
+from villi.arrays import Indices, Plane, Stack, Vector
 from villi.transforms.gaussian import gaussian_blur, laplacian
-from villi.transforms.kernel import kernel
+from villi.transforms.kernel import as_stack, kernel
 
-Moments: TypeAlias = NDArray[np.float32]  # H×W×3: the entries xx, xy and yy of a matrix at each pixel
+Moments: TypeAlias = NDArray[np.float32]  # 3×…×H×W: the entries xx, xy and yy of a matrix at each pixel
 
 WINDOW_REACH = 3.0  # standard deviations of an integration window, which needs no smooth tails
 
@@ -26,7 +26,7 @@ def blob_response(smooth: Plane, sigma: float) -> Plane:
 
 
 def laplacian_maxima(
-    plane: Plane, sigmas: Sequence[float], faintest: float
+    plane: Plane, sigmas: Sequence[float], faintest: ArrayLike
 ) -> Iterator[tuple[float, Plane, Indices, Vector]]:
     """For each σ that has maxima in space and scale: the smoothed plane, their pixels and their responses.
 
@@ -49,24 +49,27 @@ def laplacian_maxima(
         finer = response
 
 
-def peaks(before: Plane, plane: Plane, after: Plane, floor: float) -> Indices:
-    """Pixels above the floor, and off the border, that none of the 3×3 around them exceeds in any plane."""
-    return _peaks(before, plane, after, np.float32(floor))
+def peaks(before: Plane, plane: Plane, after: Plane, floor: ArrayLike) -> Indices:
+    """Pixels above their image's floor, and off its border, that none of the 3×3 around them exceeds at any level."""
+    floors = np.full(plane.shape[:-2], floor, np.float32).reshape(-1)
+    return _peaks(before.reshape(-1), as_stack(plane, np.float32), after.reshape(-1), floors)
 
 
 def second_moments(smooth: Plane, integration: float) -> Moments:
     """The products of the gradient's components, averaged in a Gaussian window of that σ."""
-    return gaussian_blur(_gradient_products(smooth), integration, WINDOW_REACH)
+    products = _gradient_products(as_stack(smooth, np.float32))
+    return gaussian_blur(products, integration, WINDOW_REACH).reshape(3, *smooth.shape)
 
 
 @kernel
-def _peaks(before: Plane, plane: Plane, after: Plane, floor: np.float32) -> Indices:
-    height, width = plane.shape
-    values, earlier, later = plane.reshape(-1), before.reshape(-1), after.reshape(-1)
+def _peaks(earlier: Vector, planes: Stack, later: Vector, floors: Vector) -> Indices:
+    (_, height, width), values = planes.shape, planes.reshape(-1)
     columns = np.empty(width, np.float32)
     hits = np.empty(width - 2, np.bool_)
-    found, count = np.empty(plane.size, np.intp), 0
-    for y in range(1, height - 1):
+    found, count = np.empty(planes.size, np.intp), 0
+    middle, right = columns[1:], columns[2:]
+    for image, inner in np.ndindex(len(planes), height - 2):
+        y, floor = image * height + inner + 1, floors[image]
         for x in range(width):
             at = np.uint64(y * width + x)
             up, down = at - np.uint64(width), at + np.uint64(width)
@@ -75,8 +78,7 @@ def _peaks(before: Plane, plane: Plane, after: Plane, floor: np.float32) -> Indi
                 max(earlier[up], earlier[at], earlier[down]),
                 max(later[up], later[at], later[down]),
             )
-        row, middle, right = plane[y, 1:], columns[1:], columns[2:]
-        total = 0
+        row, total = values[y * width + 1 :], 0
         for x in range(len(hits)):
             hits[x] = (row[x] > floor) & (row[x] >= max(columns[x], middle[x], right[x]))
             total += hits[x]
@@ -87,18 +89,19 @@ def _peaks(before: Plane, plane: Plane, after: Plane, floor: np.float32) -> Indi
 
 
 @kernel
-def _gradient_products(plane: Plane) -> Moments:
+def _gradient_products(planes: Stack) -> Moments:
     """Central differences, with the border mirrored."""
-    height, width = plane.shape
-    products = np.empty((height, width, 3), np.float32)
-    line = np.empty(width + 2, np.float32)
-    for y in range(height):
-        row, above, below = plane[y], plane[max(y - 1, 0)], plane[min(y + 1, height - 1)]
-        line[0], line[width + 1] = row[0], row[width - 1]
+    count, height, width = planes.shape
+    products = np.empty((3, count, height, width), np.float32)
+    line, half = np.empty(width + 2, np.float32), np.float32(0.5)
+    for image, y in np.ndindex(count, height):
+        above, below = max(y - 1, 0), min(y + 1, height - 1)
+        line[0], line[width + 1] = planes[image, y, 0], planes[image, y, width - 1]
         for x in range(width):
-            line[x + 1] = row[x]
-        entries = products[y].reshape(-1)
+            line[x + 1] = planes[image, y, x]
         for x in range(width):
-            across, down = np.float32(0.5) * (line[x + 2] - line[x]), np.float32(0.5) * (below[x] - above[x])
-            entries[3 * x], entries[3 * x + 1], entries[3 * x + 2] = (across * across, across * down, down * down)
+            across, down = half * (line[x + 2] - line[x]), half * (planes[image, below, x] - planes[image, above, x])
+            products[0, image, y, x] = across * across
+            products[1, image, y, x] = across * down
+            products[2, image, y, x] = down * down
     return products

@@ -49,7 +49,6 @@ def dense_sift(plane: Plane, cell: int = 3, inside: Region | None = None) -> Ite
             if count := np.count_nonzero(chosen):
                 block = np.empty((LENGTH, count), np.float32)
                 _pool_densely(planes, first * across.shape[1], across.shape[1], taps, chosen, block)
-                _normalise(block)
                 yield block.T
 
 
@@ -136,6 +135,7 @@ def _pool_densely(
                     for i in range(length):
                         entries[np.uint64(done + i)] = sums[np.uint64(first + i)]
                     done += length
+    _normalise(block)
 
 
 @kernel

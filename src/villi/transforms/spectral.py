@@ -13,10 +13,10 @@ import numpy as np
 import scipy  # loads its fft, which is slow to import, on first use
 
 from villi.arrays import Array, Stack, Vector
+from villi.transforms.kernel import portions
 
 ANGLES = (0, 30, 60, 90, 120, 150)  # of the stripes that a subband answers to, anticlockwise
 ORDER = len(ANGLES) - 1  # of the steerable filters' directional derivative
-CACHED = 100_000  # pixels that are transformed at once
 
 FINEST_GABOR = 0.35  # cycles a pixel: the middle, in octaves, of the finest wavelet level's 0.25 to 0.5
 GABOR_STEP = math.sqrt(2)
@@ -54,10 +54,8 @@ def steerable_bands(planes: Stack, levels: int = 6) -> list[Array]:
     for shape, rows, gains in _steerable_filters(*planes.shape[1:], levels):
         bands = np.empty((len(planes), len(ANGLES), *shape), np.float32)
         passed = spectra[:, rows, : gains.shape[2]]
-        together = max(1, CACHED // math.prod(shape))
-        for channel, first in product(range(len(planes)), range(0, len(ANGLES), together)):
-            some = slice(first, first + together)
-            bands[channel, some] = scipy.fft.irfft2(passed[channel] * gains[some], shape, norm="forward")
+        for some, angles in product(portions(bands), portions(bands[0])):
+            bands[some, angles] = scipy.fft.irfft2(passed[some, None] * gains[angles], shape, norm="forward")
         pyramid.append(bands)
     return pyramid
 
