@@ -9,7 +9,7 @@ from benchmarks.images import Images
 from benchmarks.markdown import figure, table
 from benchmarks.timing import best_times
 
-SIZES = {(64, 64): 64, (128, 128): 16, (64, 1024): 4, (1080, 1920): 1}  # and how many of each are timed
+SIZES = {(64, 64): 256, (128, 128): 64, (64, 1024): 16, (1080, 1920): 1}  # and how many of each are timed
 
 
 def section(images: Images, only: str = "") -> str:
@@ -17,8 +17,8 @@ def section(images: Images, only: str = "") -> str:
     pixels = np.array([height * width * count for (height, width), count in SIZES.items()])
     rows = []
     for name in (name for name in villi.method_names("all") if only in name):
-        fitted = villi.descriptor(name, n_jobs=1).fit(sets[1], np.arange(len(sets[1])) % 4)
-        each = np.array(best_times([partial(fitted.transform, one) for one in sets], 0.5, 2)) / pixels * 1e9
+        fitted = villi.descriptor(name, n_jobs=1).fit(sets[1][:16], np.arange(16) % 4)
+        each = np.array(best_times([partial(fitted.transform, one) for one in sets], 1, 4)) / pixels * 1e9
         rows.append(
             [f"`{name}`", figure(each[1] * 128**2 / 1e6), *map(figure, each), f"{each.max() / each.min():.1f}×"]
         )

@@ -1,8 +1,8 @@
 """Two threads against two separate processes, which share no interpreter lock."""
 
 import multiprocessing
-import time
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -10,42 +10,42 @@ import numpy as np
 import villi
 from benchmarks.images import Images
 from benchmarks.markdown import figure, table
-from benchmarks.timing import best_times, seconds_of
+from benchmarks.timing import best_times
 from villi.arrays import Image
 
-METHODS = ("ladder", "paper", "dtcwt", "fractal-mr8", "dense-sift", "blob-count", "lbp")
-SECONDS = 0.5  # of work for each core
+SECONDS = 0.3  # of work for each core
+TURNS = 7
 
 
 def section(images: Images, only: str = "") -> str:
-    rows = [_row(name, images.patches(16)) for name in METHODS if only in name]
-    return "## Two cores\n\nPatches of 128×128 a second. The aim is 90% of what two processes reach.\n\n" + table(
-        ["Method", "One thread", "Two threads", "Two processes", "Threads / processes"], rows
+    rows = [_row(name, images.patches(16)) for name in [*villi.method_names("all"), "paper"] if only in name]
+    return (
+        f"## Two cores\n\nPatches of 128×128 a second, held in memory: the best of {TURNS} turns. The aim is 90% of "
+        "what two processes reach, which are already running and hand back no features.\n\n"
+        + table(["Method", "One thread", "Two threads", "Two processes", "Threads / processes"], rows)
     )
 
 
 def _row(name: str, patches: list[Image]) -> list[str]:
     one = villi.descriptor(name, n_jobs=1).fit(patches, np.arange(len(patches)) % 4)
+    two = copy(one).set_params(n_jobs=2)
     (short,) = best_times([lambda: one.transform(patches)], 0)
-    work = patches * max(1, round(SECONDS / short))
-    alone = len(work) / seconds_of(lambda: one.transform(work))
-    (together,) = best_times([lambda: one.set_params(n_jobs=2).transform(work * 2)], 0)
-    one.set_params(n_jobs=1)
+    work = patches * max(2, round(SECONDS / short))
     context = multiprocessing.get_context("fork")
-    meeting, times = context.Barrier(2), context.SimpleQueue()
-    processes = [context.Process(target=_time, args=(one, work, meeting, times)) for _ in range(2)]
+    meeting = context.Barrier(3)
+    processes = [context.Process(target=_serve, args=(one, work, meeting)) for _ in range(2)]
     for process in processes:
         process.start()
-    apart = np.max([times.get(), times.get()], axis=0).min()
-    rates = alone, 2 * len(work) / together, 2 * len(work) / apart
+    jobs = [lambda: one.transform(work), lambda: two.transform(work * 2), lambda: (meeting.wait(), meeting.wait())]
+    alone, together, apart = best_times(jobs, 0, TURNS)
+    for process in processes:
+        process.join()
+    rates = len(work) / alone, 2 * len(work) / together, 2 * len(work) / apart
     return [f"`{name}`", *map(figure, rates), f"{apart / together:.0%}"]
 
 
-def _time(transformer: Any, work: Sequence[Image], meeting: Any, times: Any) -> None:
-    found = []
-    for _ in range(3):
+def _serve(transformer: Any, work: Sequence[Image], meeting: Any) -> None:
+    for _ in range(TURNS):
         meeting.wait()
-        started = time.perf_counter()
         transformer.transform(work)
-        found.append(time.perf_counter() - started)
-    times.put(found)
+        meeting.wait()
