@@ -40,17 +40,24 @@ class Codebooks:
 
 @kernel
 def _tally(products: Matrix, halves: Array, rows: Indices, starts: Indices, counts: Array) -> None:
-    """The nearest centre c to a point p has the least |c|²/2 − c·p."""
-    least = np.empty(products.shape[1], np.float32)
-    nearest = np.empty(products.shape[1], np.int32)
+    """The nearest centre c to a point p has the least |c|²/2 − c·p. Of equals, the first wins."""
+    points = products.shape[1]
+    least, nearest = np.empty(points, np.float32), np.empty(points, np.uint32)
     for book in range(len(starts) - 1):
-        least[:] = 1e30
-        nearest[:] = starts[book]
-        for centre in range(starts[book], starts[book + 1]):
-            row, half = products[rows[centre]], halves[rows[centre]]
-            for i in range(len(row)):
-                score = half - row[i]
-                nearest[i] = centre if score < least[i] else nearest[i]
-                least[i] = min(score, least[i])
+        least[:], nearest[:], last = 1e30, starts[book], starts[book + 1] - 1
+        for a in range(starts[book], last + 1, 4):  # four at a time, so that the best so far stays in a register
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            ra, rb, rc, rd = np.uintp(rows[a]), np.uintp(rows[b]), np.uintp(rows[c]), np.uintp(rows[d])
+            ha, hb, hc, hd = halves[ra], halves[rb], halves[rc], halves[rd]
+            for i in range(points):
+                best, winner = _nearer(least[i], nearest[i], ha - products[ra, i], a)
+                best, winner = _nearer(best, winner, hb - products[rb, i], b)
+                best, winner = _nearer(best, winner, hc - products[rc, i], c)
+                least[i], nearest[i] = _nearer(best, winner, hd - products[rd, i], d)
         for winner in nearest:
             counts[winner] += 1
+
+
+@kernel
+def _nearer(least: np.float32, nearest: np.uint32, score: np.float32, centre: int) -> tuple[np.float32, np.uint32]:
+    return (score, np.uint32(centre)) if score < least else (least, nearest)
