@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from villi.transforms.cascade import cascade
+from villi.transforms.gaussian import cascade
 
 SIGMAS = 0.7 * 2 ** (np.arange(8) / 2)  # each doubles the variance
 

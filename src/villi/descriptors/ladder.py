@@ -17,6 +17,7 @@ from villi.errors import VilliError
 from villi.transforms.covariance import cholesky_names, colour_sums, log_cholesky
 from villi.transforms.invariants import DIRECTIONS, FAINT, HUES, LEVELS, OWN, RUNG_CHANNELS, RUNGS, invariant_sums
 from villi.transforms.jets import CHAINS, SPACING, bands, counted_points, gaussian_jets, on_grid
+from villi.transforms.windows import Axis, window_boxes, window_sums
 
 RUNGS_PER_OCTAVE = CHAINS
 DARK = 8 / 255  # added before the logarithm, so that noise in the shadows does not pass for texture
@@ -73,16 +74,15 @@ class Ladder(DirectMethod):
                 f"windows of {size} px every {step} px are too small; "
                 f"the least is {SMALLEST_SIDE} px every {SPACING} px"
             )
-        down, across = (_Axis.of(side, size, step) for side in sample.levels.shape[:2])
+        down, across = (Axis.of(side // SPACING, size // SPACING, step // SPACING) for side in sample.levels.shape[:2])
         if (len(down.edges) - 1) * (len(across.edges) - 1) > MOST_CELLS:
             raise VilliError(
                 f"windows every {step} px cut this image into over {MOST_CELLS:,} parts; "
                 "take larger windows and steps, or shrink the image"
             )
-        sums = [_add_up(cells, down, across) for cells in _cell_sums(sample, down.edges, across.edges)]
-        boxes = np.array([(x, y, across.length, down.length) for y in down.starts for x in across.starts])
+        sums = [window_sums(cells, down, across) for cells in _cell_sums(sample, down.edges, across.edges)]
         kept = sums[-1][:, 0, 0] > 0
-        return SPACING * boxes[kept], _describe(*(each[kept] for each in sums))
+        return SPACING * window_boxes(down, across)[kept], _describe(*(each[kept] for each in sums))
 
     def explain(self, sample: Sample) -> list[Panel]:
         sides = [side // SPACING for side in sample.levels.shape[:2]]
@@ -143,30 +143,3 @@ def _describe(products: Array, directions: Array, colour: Array) -> Matrix:
     rungs = np.concatenate(parts, axis=2, dtype=np.float32)[np.arange(regions)[:, None], shown]
     colours = log_cholesky(colour, np.ones((regions, 3)), COLOUR_RIDGE)
     return np.hstack([rungs.reshape(regions, RUNGS * len(RUNG_FEATURES)), colours, present])
-
-
-@dataclass(frozen=True, eq=False)
-class _Axis:
-    """Windows along one side of the grid, and the cells that their ends cut it into."""
-
-    starts: Indices
-    length: int
-    edges: Indices
-
-    @classmethod
-    def of(cls, side: int, size: int, step: int) -> "_Axis":
-        points, length = side // SPACING, min(size, side) // SPACING
-        starts = np.append(np.arange(0, points - length, step // SPACING), points - length)
-        return cls(starts, length, np.union1d(starts, starts + length))
-
-    @property
-    def members(self) -> Matrix:
-        """Windows × cells: 1 where the cell is part of the window."""
-        offsets = self.edges[:-1] - self.starts[:, None]
-        return ((offsets >= 0) & (offsets < self.length)).astype(np.float64)
-
-
-def _add_up(cells: Array, down: _Axis, across: _Axis) -> Array:
-    """Rows × columns × … sums over cells to windows × … sums."""
-    strips = (down.members @ cells.reshape(len(cells), -1)).reshape(len(down.starts), cells.shape[1], -1)
-    return (across.members @ strips).reshape(-1, *cells.shape[2:])

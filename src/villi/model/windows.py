@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from villi.arrays import Image, Indices, Matrix, Region, Vector
+from villi.arrays import Image, Indices, Matrix
 from villi.data.dataset import Box
 from villi.data.pixels import as_pixels
 from villi.descriptors.extractor import Extractor, extract_all
@@ -16,6 +16,7 @@ from villi.model.frames import View
 from villi.model.predictor import Predictor, Verdict
 from villi.tissue.planes import LARGEST_PATCH, resized
 from villi.transforms.masks import fill_outside
+from villi.transforms.windows import Axis, shares, window_boxes
 
 LEAST_USABLE = 0.5  # of a window
 MOST_WINDOWS = 10_000  # of one frame; a 4K frame holds 8,000 of 64 px
@@ -53,7 +54,7 @@ def measure_windows(
     height, width = view.usable.shape
     if min(height, width) < SMALLEST_FIT * size:
         return np.zeros((0, 4), np.intp), []
-    boxes, found = _grid(view.usable.shape, size), {}
+    boxes, found = window_boxes(Axis.of(height, size, size // 2), Axis.of(width, size, size // 2)), {}
     if len(boxes) > MOST_WINDOWS:
         raise VilliError(
             f"the image is {width}×{height} px at the model's resolution, which is over {MOST_WINDOWS:,} "
@@ -72,24 +73,6 @@ def measure_windows(
         measured = list(extract_all(lone, (as_pixels(view.crop(Box(*box))) for box in boxes.tolist())))
         found |= {each: np.array([row[place] for row in measured]) for place, each in enumerate(lone)}
     return boxes, [found[extractor] for extractor in extractors]
-
-
-def shares(region: Region, boxes: Indices) -> Vector:
-    """The share of each box that lies in the region."""
-    sums = cv2.integral(region.view(np.uint8))
-    left, top, width, height = boxes.T
-    right, bottom = left + width, top + height
-    return (sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]) / (width * height)
-
-
-def _grid(shape: tuple[int, ...], size: int) -> Indices:
-    """Windows that overlap by half and reach from edge to edge."""
-    height, width = (min(size, side) for side in shape)
-    rows, columns = (
-        np.append(np.arange(0, side - length, size // 2), side - length)
-        for side, length in zip(shape, (height, width), strict=True)
-    )
-    return np.array([(x, y, width, height) for y in rows for x in columns])
 
 
 def _filled(view: View) -> Image:

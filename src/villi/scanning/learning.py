@@ -16,8 +16,9 @@ from villi.errors import VilliError
 from villi.jobs import run
 from villi.model.frames import middles, resampled
 from villi.model.predictor import Blind, Examples, Predictor
-from villi.model.windows import measure_windows, shares
+from villi.model.windows import measure_windows
 from villi.scanning.marked import UNKNOWN, MarkedFrame
+from villi.transforms.windows import shares
 
 MOST_FRAMES = 1500
 MOST_WINDOWS = 3000

@@ -6,6 +6,7 @@ OpenCV's filters take one plane a call and are slower on patches, and threads qu
 """
 
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -36,8 +37,21 @@ def separable_filter(planes: Array, down: Vector, across: Vector) -> Array:
     """New planes: the columns correlated with `down`, the rows with `across`, each centred on len // 2."""
     source = as_stack(planes, np.float32)
     filtered = np.empty_like(source)
-    _separable(source, down, across, filtered)
+    _separable(source, down, across, 1, filtered)
     return filtered.reshape(planes.shape)
+
+
+def cascade(levels: Array, sigmas: Vector) -> None:
+    """Fill each of levels × …×H×W after the first with the one before it, blurred by at most its blur so far.
+
+    A plane that is already blurred by σ has nothing that taps about σ apart could miss. So a further blur of σ
+    needs only GROUP taps, spread that far apart, and its cost does not grow with σ.
+    """
+    stacks = levels.reshape(len(levels), -1, *levels.shape[-2:])
+    for (source, target), sigma in zip(pairwise(stacks), sigmas.tolist(), strict=False):
+        spacing = max(1, round(sigma))
+        taps = gaussian_taps(sigma / spacing, GROUP // 2 * spacing / sigma)
+        _separable(source, taps, taps, spacing, target)
 
 
 def small_filter(planes: Array, taps: Matrix) -> Array:
@@ -117,19 +131,20 @@ def _correlate(source: Vector, starts: Array, taps: Vector, out: Matrix, left: i
 
 
 @kernel
-def _separable(planes: Stack, down: Vector, across: Vector, filtered: Stack) -> None:
+def _separable(planes: Stack, down: Vector, across: Vector, spacing: int, filtered: Stack) -> None:
     _, height, width = planes.shape
-    left, first, second = len(across) // 2, _in_groups(down), _in_groups(across)
-    rows, columns = _sources(height, len(down) // 2, height + len(first)), _sources(width, left, width + 2 * left)
-    strip, pitch = max(1, BLOCK // width), width + len(second)
+    left, first, second = len(across) // 2 * spacing, _in_groups(down), _in_groups(across)
+    rows = _sources(height, len(down) // 2 * spacing, height + len(first) * spacing)
+    columns = _sources(width, left, width + 2 * left)
+    strip, pitch = max(1, BLOCK // width), width + len(second) * spacing
     lines = np.zeros((strip, pitch), np.float32)
     above, beside = np.empty((height, len(first)), np.uintp), np.empty((strip, len(second)), np.uintp)
     for y in range(height):
         for tap in range(len(first)):
-            above[y, tap] = rows[np.uintp(y + tap)] * np.uintp(width)
+            above[y, tap] = rows[np.uintp(y + tap * spacing)] * np.uintp(width)
     for y in range(strip):
         for tap in range(len(second)):
-            beside[y, tap] = y * pitch + tap
+            beside[y, tap] = y * pitch + tap * spacing
     for plane in range(len(planes)):
         for top in range(0, height, strip):
             count = min(strip, height - top)

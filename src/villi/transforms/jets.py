@@ -16,8 +16,7 @@ import cv2
 import numpy as np
 
 from villi.arrays import Array, Plane, Region, Vector
-from villi.transforms.cascade import cascade
-from villi.transforms.gaussian import mirrored, separable_filter
+from villi.transforms.gaussian import cascade, mirrored, separable_filter
 
 FINEST = 0.7  # pixels
 CHAINS, OCTAVES = 2, 6
