@@ -125,7 +125,7 @@ def across_scales(sets: Sets) -> str:
         fitted = fit("ladder", features[train], kth.labels[train])
         probabilities, member = fitted.predict([features])[0], fitted.members[0]
         true = np.rint(4 * np.log2(kth["scale"] / kth["scale"][train][0])) / 4
-        judged = np.log2(member.magnification(LADDER, features)), member.novelty(LADDER, features) > 1
+        judged = np.log2(member.magnification(LADDER, features)), member.judge(LADDER, features)[2] > 1
         right = probabilities.argmax(axis=1) == kth.labels
         unseen = np.isin(kth["label"], UNSEEN_MATERIALS)
         found.append(np.array([true, *judged, right, probabilities.max(axis=1), unseen])[:, ~train])
@@ -151,7 +151,7 @@ def on_tissue(sets: Sets) -> str:
         for fold, fitted in folds:
             probabilities[fold] = fitted.predict([queries[fold]])[0]
             magnification[fold] = fitted.members[0].magnification(LADDER, queries[fold])
-            novelty[fold] = fitted.members[0].novelty(LADDER, queries[fold])
+            novelty[fold] = fitted.members[0].judge(LADDER, queries[fold])[2]
         return probabilities, magnification, novelty > 1
 
     rows, sources = [], as_sources(list(tissue["image"]), None)
@@ -165,7 +165,7 @@ def on_tissue(sets: Sets) -> str:
     right = held_out(features)[0].argmax(axis=1) == tissue.labels
     by_fold = percents([right[fold].mean() for fold, _ in folds])
     member = folds[0][1].members[0]
-    strange = percents([np.mean(member.novelty(LADDER, ladder_features(of)) > 1) for of in (sets.kth, sets.curet)])
+    strange = percents([np.mean(member.judge(LADDER, ladder_features(of))[2] > 1) for of in (sets.kth, sets.curet)])
     return f"{table(header, rows)}\n\nBy fold: {by_fold}. Novel to a laryngeal model, KTH-TIPS and CUReT: {strange}."
 
 
@@ -194,7 +194,7 @@ def speed(sets: Sets) -> str:
 
     def scan() -> None:
         features = LADDER.measure_windows(Sample(as_pixels(frame)), 128, 64)[1]
-        member.probabilities(LADDER, features), member.novelty(LADDER, features)
+        member.judge(LADDER, features)
 
     lone, whole = best_times([partial(describe, "ladder", patches), scan], fewest=20)
     rows = [["A 128×128 colour patch", figure(1000 * lone / len(patches))]]

@@ -18,6 +18,10 @@ LADDER = Ladder()
 pytestmark = pytest.mark.filterwarnings("error")
 
 
+def novelty(model, features):
+    return model.judge(LADDER, features)[2]
+
+
 def material(label, seed, zoom=1.0, side=112):
     """Clouds, dark spots or dark winding lines, with the same mean and contrast."""
     noise = ndimage.gaussian_filter(np.random.default_rng([label, seed]).normal(size=(side, side)), 3 * zoom)
@@ -49,14 +53,14 @@ def test_it_finds_the_class_and_the_magnification(model, zoom):
     features, labels = materials(18, 100, zoom=zoom, side=round(112 * max(zoom, 1)))
     np.testing.assert_array_equal(model.probabilities(LADDER, features).argmax(axis=1), labels)
     assert np.median(model.magnification(LADDER, features)) == pytest.approx(zoom, rel=0.15)
-    assert np.median(model.novelty(LADDER, features)) < 1
+    assert np.median(novelty(model, features)) < 1
 
 
 def test_what_is_unlike_the_training_set_is_novel(model):
     squares = (np.indices((112, 112)) // 8).sum(axis=0) % 2 * 0.8
     strangers = [squares, np.full((112, 112), 0.55)]
-    assert (model.novelty(LADDER, measured(strangers)) > 1).all()
-    assert (model.novelty(LADDER, materials(30, 100)[0]) < 1).all()
+    assert (novelty(model, measured(strangers)) > 1).all()
+    assert (novelty(model, materials(30, 100)[0]) < 1).all()
 
 
 def test_a_model_of_grey_images_ignores_colour(model):
@@ -77,7 +81,7 @@ def test_absent_rungs_are_never_read(model):
     features, labels = materials(12, 100, side=48)
     names, changed = LADDER.feature_names(), features.copy()
     changed[:, names.index("rung5_fine_gradient_mean") : names.index("red_green_mean")] = 7
-    for judge in model.probabilities, model.magnification, model.novelty:
+    for judge in model.probabilities, model.magnification, lambda _, rows: novelty(model, rows):
         np.testing.assert_allclose(judge(LADDER, changed), judge(LADDER, features), atol=1e-6)
     on_small, on_changed = (fit(each, labels).probabilities(LADDER, features) for each in (features, changed))
     np.testing.assert_allclose(on_changed, on_small, atol=1e-5)
@@ -126,7 +130,7 @@ def test_tiny_training_sets_and_classes_with_one_patient(groups):
     features, labels = materials(len(groups))
     fitted = fit(features, labels, np.array(groups))
     np.testing.assert_array_equal(fitted.probabilities(LADDER, features).argmax(axis=1), labels)
-    assert (fitted.novelty(LADDER, features) < 1).all()
+    assert (novelty(fitted, features) < 1).all()
 
 
 def test_identical_images_give_even_odds():
@@ -167,5 +171,5 @@ def test_real_tissue_at_another_distance(real_data):
 
 
 def test_a_magnification_far_outside_the_training_set_is_novel(model):
-    assert (model.novelty(LADDER, materials(18, 100)[0]) < 1).all()
-    assert (model.novelty(LADDER, materials(18, 100, zoom=6, side=672)[0]) > 1).all()
+    assert (novelty(model, materials(18, 100)[0]) < 1).all()
+    assert (novelty(model, materials(18, 100, zoom=6, side=672)[0]) > 1).all()

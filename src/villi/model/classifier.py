@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -55,6 +55,8 @@ class Classifier(ABC):
     Predicting imports neither scikit-learn nor pandas.
     """
 
+    tells_novelty: ClassVar[bool] = False  # if not, a Familiarity is fitted beside it
+
     validation: float  # balanced accuracy on held-out groups of the training set; NaN without any
 
     @classmethod
@@ -69,6 +71,10 @@ class Classifier(ABC):
         """The probabilities, and the scores by which a ROC curve ranks the images."""
         probabilities = self.probabilities(method, features)
         return probabilities, probabilities
+
+    def judge(self, method: Method, features: Matrix) -> tuple[Matrix, Matrix, Vector | None]:
+        """What `predict` gives, and each image's novelty if the classifier `tells_novelty`."""
+        return *self.predict(method, features), None
 
 
 def balanced_accuracy(labels: Indices, predicted: Indices) -> float:

@@ -65,6 +65,10 @@ class Ensemble:
     def predict(self, features: Sequence[Matrix]) -> tuple[Matrix, Matrix]:
         """Images × classes, twice: the probabilities, and the scores by which a ROC curve ranks."""
         parts = zip(self.members, self.recipe, features, strict=True)
-        joined = np.zeros((2, len(features[0]), self.classes))
-        joined[..., self.order] = np.mean([member.predict(method, own) for member, method, own in parts], axis=0)
+        return self.joined([member.predict(method, own) for member, method, own in parts])
+
+    def joined(self, predictions: Sequence[tuple[Matrix, Matrix]]) -> tuple[Matrix, Matrix]:
+        """The mean of the members' predictions, under the caller's numbers for the classes."""
+        joined = np.zeros((2, len(predictions[0][0]), self.classes))
+        joined[..., self.order] = np.mean(predictions, axis=0)
         return joined[0], joined[1]

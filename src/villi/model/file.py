@@ -151,7 +151,9 @@ def _record(kind: type[Record], data: dict[str, Any] | None) -> Record | None:
     if data is None:
         return None
     values = {}
-    for name, hint in get_type_hints(kind).items():
+    hints = get_type_hints(kind)
+    for name in (each.name for each in fields(kind)):  # type: ignore[arg-type]
+        hint = hints[name]
         undefined = name == "validation" and data[name] is None
         expected = hint if hint in (bool, int, float) else np.ndarray
         values[name] = math.nan if undefined else _typed(data[name], expected, name)

@@ -50,14 +50,15 @@ class Predictor:
         are so by chance.
         """
         parts = zip(self.familiarities, self.ensemble.members, self.ensemble.recipe, features, strict=True)
-        novelty = [
-            (familiarity or member).novelty(method, own)  # type: ignore[union-attr]
-            for familiarity, member, method, own in parts
-        ]
-        joint = np.mean(novelty, axis=0)
+        predictions, novelty = [], []
+        for familiarity, member, method, own in parts:
+            probabilities, scores, told = member.judge(method, own)
+            predictions.append((probabilities, scores))
+            novelty.append(told if familiarity is None else familiarity.novelty(method, own))
+        joint = np.array(novelty).mean(axis=0)
         share = np.mean(joint <= 1)
         limit = 1 if not windows else WINDOW_SLACK if share >= 0.5 else float(share >= FEWEST_FAMILIAR)
-        return Verdict(*self.ensemble.predict(features), joint <= limit)
+        return Verdict(*self.ensemble.joined(predictions), joint <= limit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +125,7 @@ class Examples:
             seed=self.seed,
         )
         familiarities = tuple(
-            None if hasattr(member, "novelty") else Familiarity.fit(method, own, groups)
+            None if member.tells_novelty else Familiarity.fit(method, own, groups)
             for member, method, own in zip(ensemble.members, recipe, features, strict=True)
         )
         return Predictor(self.extractors, ensemble, familiarities)

@@ -5,7 +5,6 @@ along each class's, and the class's score is the mean vote at the shift that fit
 training set never showed, because the camera is closer or farther than it ever was, are left without a say.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,6 +15,7 @@ from villi.descriptors.ladder import RUNGS_PER_OCTAVE
 from villi.descriptors.method import Method
 from villi.model.calibration import best_sharpness, softmax
 from villi.model.classifier import Classifier, Training, balanced_accuracy
+from villi.model.familiarity import MARGIN, USUAL
 from villi.model.rung_space import BLOCK, Space, learn_space, regress, rung_points, similarities
 from villi.transforms.invariants import RUNGS
 
@@ -27,13 +27,13 @@ SHIFT_SHARPNESS = 20.0  # how firmly the best shift wins over those that fit nea
 TRUSTED_SHIFT = 4.5  # rungs; just past the 4× that accuracy has been measured for
 UNTUNED_SHARPNESS = 6.0  # where no patient can be held out; tuned values are mostly 5 to 20
 UNTUNED_LIMIT = 2.0
-USUAL = 0.99  # the share of held-out images whose gap to the landmarks counts as usual
-MARGIN = 1.25  # on that gap
 LEAST_LIMIT = 0.8  # near-copies on both sides of an inner fold would otherwise make every new patient novel
 
 
 @dataclass(frozen=True, eq=False)
 class Rungs(Classifier):
+    tells_novelty = True
+
     centre: Vector
     axes: Matrix
     landmarks: Matrix
@@ -48,8 +48,8 @@ class Rungs(Classifier):
         scores, gaps = np.zeros((len(labels), training.classes)), np.zeros(len(labels))
         tested, known = np.zeros((2, len(labels)), bool)
         for train, test in training.inner_folds:
-            inner, features = cls._untuned(training, train), training.features[test]
-            scores[test], gaps[test] = inner._each(_scores, features), inner._each(_gaps, features)
+            fits, gaps[test] = cls._untuned(training, train)._match(training.features[test])
+            scores[test] = _scores(fits)
             tested[test], known[test] = True, np.isin(labels[test], labels[train])
         model = cls._untuned(training, np.arange(len(labels)))
         if not known.any():
@@ -62,33 +62,33 @@ class Rungs(Classifier):
         )
 
     def probabilities(self, method: Method, features: Matrix) -> Matrix:
-        return softmax(self.sharpness * self._each(_scores, features))
+        return self.judge(method, features)[0]
 
     def magnification(self, method: Method, features: Matrix) -> Vector:
         """How many times as large each image shows its texture as the training images of its class do."""
-        return 2 ** (self._each(_shifts, features) / RUNGS_PER_OCTAVE)
+        return 2 ** (_shifts(self._match(features)[0]) / RUNGS_PER_OCTAVE)
 
-    def novelty(self, method: Method, features: Matrix) -> Vector:
-        """Above 1 for an image that is unlike anything in training, or far outside its magnifications."""
-
-        def either(*parts: Array) -> Vector:
-            return np.maximum(_gaps(*parts) / self.limit, np.abs(_shifts(*parts)) / TRUSTED_SHIFT)
-
-        return self._each(either, features)
+    def judge(self, method: Method, features: Matrix) -> tuple[Matrix, Matrix, Vector]:
+        """Novelty is above 1 for an image that is unlike anything in training, or far outside its magnifications."""
+        fits, gaps = self._match(features)
+        probabilities = softmax(self.sharpness * _scores(fits))
+        return probabilities, probabilities, np.maximum(gaps / self.limit, np.abs(_shifts(fits)) / TRUSTED_SHIFT)
 
     @classmethod
     def _untuned(cls, training: Training, rows: Indices) -> Self:
         space = learn_space(training, rows)
         return cls(np.nan, *space, *regress(training, rows, space), UNTUNED_SHARPNESS, UNTUNED_LIMIT)
 
-    def _each(self, task: Callable[[Array, Array, Array], Array], features: Matrix) -> Array:
-        """Run `task(kernels, present, votes)`, with the images × rungs × landmarks kernels, in blocks."""
-        results = []
+    def _match(self, features: Matrix) -> tuple[Array, Vector]:
+        """How well each image fits each class at each shift, and its gap to the landmarks. It goes in blocks."""
+        fits, gaps = [], []
         for start in range(0, max(len(features), 1), BLOCK):
             points, present = rung_points(features[start : start + BLOCK])
             kernels = similarities(Space(self.centre, self.axes).place(points), self.landmarks)
-            results.append(task(kernels.reshape(*present.shape, len(self.landmarks)), present, self.votes))
-        return np.concatenate(results)
+            kernels = kernels.reshape(*present.shape, len(self.landmarks))
+            fits.append(_fits(kernels, present, self.votes))
+            gaps.append(_gaps(kernels, present))
+        return np.concatenate(fits), np.concatenate(gaps)
 
 
 def _fits(kernels: Array, present: Array, votes: Array) -> Array:
@@ -99,16 +99,15 @@ def _fits(kernels: Array, present: Array, votes: Array) -> Array:
     return np.where((pairs >= np.minimum(rungs, LEAST_PAIRS))[:, None], means, -np.inf)
 
 
-def _scores(kernels: Array, present: Array, votes: Array) -> Matrix:
+def _scores(fits: Array) -> Matrix:
     """A soft maximum over the shifts."""
-    return np.logaddexp.reduce(SHIFT_SHARPNESS * _fits(kernels, present, votes), axis=2) / SHIFT_SHARPNESS
+    return np.logaddexp.reduce(SHIFT_SHARPNESS * fits, axis=2) / SHIFT_SHARPNESS
 
 
-def _shifts(kernels: Array, present: Array, votes: Array) -> Vector:
-    fits = _fits(kernels, present, votes)
+def _shifts(fits: Array) -> Vector:
     return softmax(SHIFT_SHARPNESS * fits[np.arange(len(fits)), fits.max(axis=2).argmax(axis=1)]) @ SHIFTS
 
 
-def _gaps(kernels: Array, present: Array, votes: Array) -> Vector:
+def _gaps(kernels: Array, present: Array) -> Vector:
     """The distance from each image's most familiar rung to the landmark nearest to it."""
     return np.sqrt(1e-4 - np.log(kernels.max(axis=2).max(axis=1, where=present, initial=0)))

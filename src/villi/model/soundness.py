@@ -73,7 +73,7 @@ def _check_member(
     lengths |= {"classes": classes, "pairs": classes * (classes - 1) // 2}
     for part in classifier, familiarity:
         _check_shapes(part, SHAPES.get(type(part), {}), lengths)
-    require(familiarity is None or familiarity.limit > 0, "its limit of novelty is not positive")
+    require(classifier.tells_novelty if familiarity is None else familiarity.limit > 0, "it has no limit of novelty")
     if isinstance(classifier, Knn):
         labels = classifier.labels
         require(_counts_up_to(labels, classes) and labels.max() == classes - 1, "its labels are misnumbered")
