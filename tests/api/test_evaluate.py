@@ -5,6 +5,7 @@ from sklearn import metrics
 import villi
 from tests.studies import grain_images, read_table, write_grains, write_images, write_table
 from tests.textures import texture
+from villi.study import trials
 from villi.study.heldout import Outcome, pick_the_best
 
 GRADES = {"Marsh 0": 1.0, "Marsh 3a": 1.15, "Marsh 3c": 1.5}
@@ -155,3 +156,12 @@ def test_every_bad_row_is_listed_unless_they_are_skipped(tmp_path):
 
 def test_dtcwt_tells_real_tissue_apart(real_data):
     assert villi.evaluate(real_data / "laryngeal" / "labels.csv", "dtcwt").to_frame().accuracy["dtcwt"] >= 0.7
+
+
+def test_trials_in_rounds_give_the_same_predictions(graded, result, monkeypatch):
+    rounds, measure = [], trials.measure
+    monkeypatch.setattr(trials, "MOST_VALUES", 45 * 10 * 3 * 12)  # images, textons, classes and trials
+    monkeypatch.setattr(trials, "measure", lambda some, *a, **k: rounds.append(len(some)) or measure(some, *a, **k))
+    again = villi.evaluate(graded, ["lbp", "fractal-mr8"], repeats=2, seeds=3)
+    assert rounds == [2, 1, 1]
+    assert again.predictions().equals(result.predictions())

@@ -1,5 +1,7 @@
 """A support vector machine with a Gaussian kernel, one for each pair of classes."""
 
+import threading
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import combinations, product
 from typing import Self
@@ -15,7 +17,10 @@ from villi.transforms.distances import euclidean
 
 SETTINGS = tuple(product((1.0, 10.0, 100.0), (0.1, 0.5)))  # C, and γ in units of 1 / features
 MOST_IMAGES = 8_000  # the kernel matrix grows with the square
+FEW_IMAGES = 2_000  # a fit to so many takes about 100 MB
 BLOCK = 1024
+
+_large_fits = threading.Semaphore(4)  # so that memory does not grow with the number of cores
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,11 @@ class Svm(Tuned):
     def fit(cls, method: Method, training: Training) -> Self:
         if len(training.labels) > MOST_IMAGES:
             raise VilliError(f"the SVM learns from at most {MOST_IMAGES:,} images; use logistic or knn")
+        with _large_fits if len(training.labels) > FEW_IMAGES else nullcontext():
+            return cls._fit(method, training)
+
+    @classmethod
+    def _fit(cls, method: Method, training: Training) -> Self:
         points, centre, weights = standardise(method, training.features)
         squares = euclidean(points, points).astype(np.float32) / points.shape[1]
 

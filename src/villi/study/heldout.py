@@ -11,7 +11,6 @@ import numpy as np
 from villi.arrays import Array, Indices, Matrix
 from villi.descriptors.method import Method
 from villi.descriptors.registry import Recipe, recipe_name
-from villi.jobs import run
 from villi.journal import Journal
 from villi.study.cohort import Cohort
 from villi.study.metrics import Task
@@ -72,17 +71,19 @@ def hold_out(
         for each, partition in enumerate(partitions)
         for fold in partition
     }
-    bench = Workbench(
-        cohort.sources, cohort.tuning_groups, recipes, [*trials.values()], settings, supplied=supplied, journal=journal
-    )
+    bench = Workbench(cohort.sources, cohort.tuning_groups, settings, supplied=supplied, journal=journal)
 
-    def test(job: tuple[Recipe, Task, int, Fold]) -> tuple[Matrix, Matrix, float]:
-        recipe, trial, fold = job[0], trials[job[1:]], job[3]
+    def test(recipe: Recipe, trial: Trial, fold: Fold) -> tuple[Matrix, Matrix, float]:
         fitted = bench.fit(recipe, trial)
         return *fitted.predict(bench.features(recipe, trial, fold.test)), fitted.validation
 
-    work = [(recipe, *key) for key in trials for recipe in recipes if key[1] < counts[recipe]]
-    done = dict(zip(work, run(test, work, jobs=settings.jobs, title=settings.title("Classifying")), strict=True))
+    work = {
+        (recipe, task, each, fold): (recipe, trial, fold)
+        for (task, each, fold), trial in trials.items()
+        for recipe in recipes
+        if each < counts[recipe]
+    }
+    done = dict(zip(work, bench.run(test, [*work.values()]), strict=True))
     seconds = {recipe: bench.seconds(recipe) for recipe in recipes}
 
     def outcome(recipe: Recipe, task: Task) -> Outcome:

@@ -12,7 +12,6 @@ from villi.data import names
 from villi.data.sources import Source
 from villi.descriptors.registry import Recipe, recipe_name
 from villi.errors import VilliError
-from villi.jobs import run
 from villi.journal import Journal
 from villi.model.knn import Knn
 from villi.study.cohort import Cohort
@@ -128,24 +127,23 @@ def run_scales(
     """Each recipe's scores, the most accurate across scales first."""
     labels = cohort.labels[plan.rows]
     tests = _tests(cohort, plan, settings, settings.seeds if any(map(uses_seeds, recipes)) else 1)
-    trials = [test.trial for test in tests]
-    bench = Workbench(plan.sources, cohort.tuning_groups[plan.rows], recipes, trials, settings, journal=journal)
+    bench = Workbench(plan.sources, cohort.tuning_groups[plan.rows], settings, journal=journal)
 
-    def right(job: tuple[Recipe, _Test]) -> Vector:
-        recipe, test = job
-        fitted, features = bench.fit(recipe, test.trial), bench.features(recipe, test.trial, test.rows)
+    def right(recipe: Recipe, trial: Trial, test: _Test) -> Vector:
+        fitted, features = bench.fit(recipe, trial), bench.features(recipe, trial, test.rows)
         if isinstance(test.experiment, str) and len(recipe) == 1 and isinstance(knn := fitted.members[0], Knn):
             guesses = fitted.order[np.argmax(knn.votes(recipe[0], features[0], PAPER_K), axis=2)]
             return (guesses == labels[test.rows]).mean(axis=0)
         return fitted.predict(features)[0].argmax(axis=1) == labels[test.rows]
 
     work = [
-        (recipe, test) for test in tests for recipe in recipes if uses_seeds(recipe) or test.trial.seed == settings.seed
+        (recipe, test.trial, test)
+        for test in tests
+        for recipe in recipes
+        if uses_seeds(recipe) or test.trial.seed == settings.seed
     ]
     results: defaultdict[tuple[Recipe, int | str], list[tuple[Indices, Vector]]] = defaultdict(list)
-    for (recipe, test), found in zip(
-        work, run(right, work, jobs=settings.jobs, title=settings.title("Classifying")), strict=True
-    ):
+    for (recipe, _, test), found in zip(work, bench.run(right, work), strict=True):
         results[recipe, test.experiment].append((test.rows, found))
 
     def score(recipe: Recipe) -> ScaleScore:

@@ -1,16 +1,24 @@
 """Measure every image once, then fit and test many models, each of which sees its training rows alone."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from villi.arrays import Indices, Matrix
 from villi.data.sources import Source
+from villi.descriptors.extractor import Extractor
 from villi.descriptors.measure import measure, prepare, seconds_per_image
 from villi.descriptors.method import Method, TextonMethod
 from villi.descriptors.registry import Recipe
+from villi.jobs import run
 from villi.journal import Journal
 from villi.model.ensemble import Ensemble
 from villi.study.settings import Settings
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+MOST_VALUES = 1 << 28  # of textons' histograms at a time, which is a gigabyte
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,22 +41,45 @@ class Workbench:
         self,
         sources: Sequence[Source],
         groups: Indices,
-        recipes: Iterable[Recipe],
-        trials: Sequence[Trial],
         settings: Settings,
         *,
         supplied: Mapping[Method, Matrix] | None = None,
         journal: Journal | None = None,
     ) -> None:
-        self._sources, self._groups, self._settings = sources, groups, settings
-        self._books = {trial: book for book, trial in enumerate(trials)}
+        self._sources, self._groups, self._settings, self._journal = sources, groups, settings, journal
         self._features = dict(supplied or {})
-        methods = dict.fromkeys(method for recipe in recipes for method in recipe if method not in self._features)
+        self._extractors: dict[Method, Extractor] = {}
+        self._books: dict[Trial, int] = {}
+
+    def run(
+        self, task: Callable[[Recipe, Trial, Part], Result], work: Sequence[tuple[Recipe, Trial, Part]]
+    ) -> list[Result]:
+        """The task's result for each piece of work. Within it, `fit` and `features` serve that recipe and trial.
+
+        Where the histograms of all trials would not fit in memory, as with a fold a patient, trials come in rounds.
+        """
+        methods = list(dict.fromkeys(method for recipe, _, _ in work for method in recipe))
+        trials = list(dict.fromkeys(trial for _, trial, _ in work))
+        textons = sum(method.textons for method in methods if isinstance(method, TextonMethod))
+        values = len(self._sources) * textons * max(int(trial.labels.max()) + 1 for trial in trials)
+        step, title = max(1, MOST_VALUES // max(1, values)), self._settings.title("Classifying")
+        results: dict[int, Result] = {}
+        for first in range(0, len(trials), step):
+            self._measure(methods, trials[first : first + step])
+            places = [place for place, (_, trial, _) in enumerate(work) if trial in self._books]
+            found = run(lambda place: task(*work[place]), places, jobs=self._settings.jobs, title=title)
+            results.update(zip(places, found, strict=True))
+        return [results[place] for place in range(len(work))]
+
+    def _measure(self, methods: Sequence[Method], trials: Sequence[Trial]) -> None:
+        self._books = {trial: book for book, trial in enumerate(trials)}
+        self._features = {each: own for each, own in self._features.items() if not isinstance(each, TextonMethod)}
+        methods = [method for method in methods if method not in self._features]
         lessons = [(trial.train, trial.labels, trial.seed) for trial in trials]
-        jobs, progress = settings.jobs, settings.progress
-        extractors = prepare(methods, sources, lessons, seed=settings.seed, jobs=jobs, progress=progress)
-        measured = measure(extractors, sources, jobs=jobs, progress=progress, journal=journal)
-        self._extractors = dict(zip(methods, extractors, strict=True))
+        seed, jobs, progress = self._settings.seed, self._settings.jobs, self._settings.progress
+        extractors = prepare(methods, self._sources, lessons, seed=seed, jobs=jobs, progress=progress)
+        measured = measure(extractors, self._sources, jobs=jobs, progress=progress, journal=self._journal)
+        self._extractors.update(zip(methods, extractors, strict=True))
         self._features.update(zip(methods, measured, strict=True))
 
     def features(self, recipe: Recipe, trial: Trial, rows: Indices) -> list[Matrix]:
