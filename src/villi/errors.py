@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-MOST_LISTED = 50
+from villi.words import bulleted
 
 
 class VilliError(ValueError):
@@ -18,10 +18,7 @@ def refuse(problems: Sequence[str]) -> None:
     if len(problems) == 1:
         raise VilliError(problems[0])
     if problems:
-        lines = [f"{len(problems)} problems:", *(f"- {problem}" for problem in problems[:MOST_LISTED])]
-        if len(problems) > MOST_LISTED:
-            lines.append(f"- and {len(problems) - MOST_LISTED} more")
-        raise VilliError("\n".join(lines))
+        raise VilliError(bulleted(problems, "problem"))
 
 
 class located:

@@ -11,7 +11,8 @@ from villi.data.dataset import DEFAULT_LAYOUT, Dataset, Layout, Row
 from villi.data.names import natural
 from villi.data.reader import read_dataset
 from villi.data.survey import Facts, survey
-from villi.errors import MOST_LISTED, VilliError
+from villi.errors import VilliError
+from villi.words import bulleted, counted
 
 MOST_SIZES = 3  # the commonest, in the text
 
@@ -58,12 +59,12 @@ class Check:
         return asdict(self)
 
     def __repr__(self) -> str:
-        patients = "no patients given" if self.patients is None else _counted(self.patients, "patient")
+        patients = "no patients given" if self.patients is None else counted(self.patients, "patient")
         kind = "synthetic image" if self.synthetic else "image"
-        lines = [f"{self.path}: {_counted(self.images, kind)}, {patients}", *self._class_table(), ""]
+        lines = [f"{self.path}: {counted(self.images, kind)}, {patients}", *self._class_table(), ""]
         sizes = [f"{size.width}×{size.height} ({size.images})" for size in self.sizes[:MOST_SIZES]]
         if len(self.sizes) > MOST_SIZES:
-            sizes.append(_counted(len(self.sizes) - MOST_SIZES, "other"))
+            sizes.append(counted(len(self.sizes) - MOST_SIZES, "other"))
         facts = {
             "Sizes": ", ".join(sizes),
             "Healthy": self.healthy,
@@ -74,11 +75,10 @@ class Check:
             "Scales": _tallied(self.scales),
         }
         lines += [f"{name + ':':<9}{fact}" for name, fact in facts.items() if fact]
-        lines += _bullets(self.cautions, "caution")
-        lines += _bullets(self.problems, "problem") or [
-            "",
-            "No other problems found." if self.cautions else "No problems found.",
-        ]
+        if self.cautions:
+            lines += ["", bulleted(self.cautions, "caution")]
+        fine = "No other problems found." if self.cautions else "No problems found."
+        lines += ["", bulleted(self.problems, "problem") if self.problems else fine]
         return "\n".join(lines)
 
     def _class_table(self) -> list[str]:
@@ -140,15 +140,3 @@ def _tally(values: Iterable[str | None]) -> dict[str, int]:
 
 def _tallied(counts: dict[str, int]) -> str:
     return ", ".join(f"{value} ({images})" for value, images in counts.items())
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def _bullets(items: Sequence[str], noun: str) -> list[str]:
-    if not items:
-        return []
-    more = [f"- and {len(items) - MOST_LISTED} more"] if len(items) > MOST_LISTED else []
-    shown = ["- " + item.replace("\n", "\n  ") for item in items[:MOST_LISTED]]
-    return ["", f"{_counted(len(items), noun)}:", *shown, *more]

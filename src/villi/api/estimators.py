@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from villi.arrays import Array, Matrix, Vector
@@ -14,8 +15,7 @@ from villi.data.collection import Images, as_sources
 from villi.data.names import usual_healthy
 from villi.descriptors.extractor import Extractor
 from villi.descriptors.measure import measure, prepare
-from villi.descriptors.method import TextonMethod
-from villi.descriptors.registry import DEFAULT, Choice, Recipe, parse_recipe, with_parameters
+from villi.descriptors.registry import DEFAULT, Choice, Recipe, learns_textons, parse_recipe, with_parameters
 from villi.errors import VilliError
 from villi.model.classifier import balanced_accuracy
 from villi.model.ensemble import check_settings
@@ -97,7 +97,7 @@ class Descriptor(TransformerMixin, MethodEstimator):
         return np.array([name for each in self._extractors() for name in each.feature_names()], object)
 
     def _learns(self) -> bool:
-        return any(isinstance(method, TextonMethod) for method in self._recipe())
+        return learns_textons(self._recipe())
 
     def _extractors(self) -> list[Extractor]:
         check_is_fitted(self)
@@ -200,12 +200,7 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
         self, X: Images, y: ArrayLike, sample_weight: ArrayLike | None = None, masks: Images | None = None
     ) -> float:
         """Accuracy."""
-        return float(
-            np.average(
-                self.predict(X, masks) == np.asarray(y),
-                weights=np.asarray(sample_weight) if sample_weight is not None else None,
-            )
-        )
+        return float(accuracy_score(y, self.predict(X, masks), sample_weight=sample_weight))
 
 
 def descriptor(method: Choice = DEFAULT, **parameters: Any) -> Descriptor:

@@ -19,8 +19,8 @@ from villi.data.reader import read_dataset
 from villi.data.survey import Facts, survey
 from villi.descriptors.extractor import Extractor
 from villi.descriptors.measure import measure_each, prepare
-from villi.descriptors.method import Method, TextonMethod
-from villi.descriptors.registry import Choice, parse_recipes
+from villi.descriptors.method import Method
+from villi.descriptors.registry import Choice, learns_textons, parse_recipes
 from villi.errors import VilliError, refuse
 from villi.journal import journal_beside
 from villi.model.ensemble import check_settings
@@ -131,7 +131,7 @@ def _batches(
 def _extractors(
     methods: Sequence[Method], dataset: Dataset, seed: int, jobs: int | None, progress: bool
 ) -> list[Extractor]:
-    if not any(isinstance(method, TextonMethod) for method in methods):
+    if not learns_textons(methods):
         return [Extractor(method) for method in methods]
     training = [row for row in dataset.rows if row.split == "train"]
     rows = training or dataset.rows

@@ -3,13 +3,12 @@
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
 from villi.arrays import Region
-from villi.data.dataset import Layout, Row
+from villi.data.dataset import Layout, Row, anonymised
 from villi.data.reader import find_inputs
 from villi.errors import VilliError
 from villi.model.file import as_bytes, load
@@ -39,25 +38,11 @@ def model_file(model: Saved) -> list[Path]:
     return [] if isinstance(model, Model) else [Path(model)]
 
 
-def anonymised(rows: Sequence[Row]) -> list[Row]:
-    """With numbers in place of the names of files and patients."""
-    patients = {patient: number for number, patient in enumerate(dict.fromkeys(row.patient for row in rows), 1)}
-    return [
-        replace(row, name=f"input-{number}", line=None, patient=row.patient and f"patient-{patients[row.patient]}")
-        for number, row in enumerate(rows, 1)
-    ]
+def numbered_inputs(rows: Sequence[Row]) -> list[Row]:
+    """For --anonymous."""
+    return anonymised([replace(row, line=None) for row in rows], (f"input-{place + 1}" for place in range(len(rows))))
 
 
 def model_key(model: Model, ignore: Region | None) -> bytes:
     masked = b"" if ignore is None else repr(ignore.shape).encode() + ignore.tobytes()
     return hashlib.sha256(as_bytes(model) + masked).digest()
-
-
-def work_key(basis: bytes, row: Row) -> bytes:
-    """For the journal: it differs wherever the `basis`, the row's files or its box do."""
-    stamps = []
-    for path in filter(None, [row.path, row.mask]):
-        with suppress(OSError):  # a missing file fails when it is read
-            found = path.stat()
-            stamps.append((os.fsencode(path.resolve()), found.st_size, found.st_mtime_ns, found.st_ctime_ns))
-    return hashlib.sha256(basis + repr((stamps, row.box)).encode()).digest()[:16]

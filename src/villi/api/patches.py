@@ -6,39 +6,21 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from villi.arrays import Image
 from villi.data import names
-from villi.data.dataset import DEFAULT_LAYOUT, Box, Dataset, Layout, Row
-from villi.data.images import decode_image
-from villi.data.outputs import output_folder, write_csv
-from villi.data.pixels import SMALLEST_SIDE, as_levels
+from villi.data.dataset import DEFAULT_LAYOUT, Dataset, Layout, Row
+from villi.data.outputs import output_folder
+from villi.data.pixels import SMALLEST_SIDE
 from villi.data.reader import read_dataset
-from villi.errors import VilliError, located, refuse
+from villi.errors import VilliError, refuse
 from villi.jobs import run
 from villi.model.frames import ignored
 from villi.scanning.origins import write_origins
-from villi.tissue.patches import COVERAGE, LEAST_USABLE, Cutter
+from villi.tissue.patches import COVERAGE, LEAST_USABLE
+from villi.training.harvest import FOLDER, TABLE, Harvest, Harvester, Miss, write_tables
 
-TABLE, CONTACT_SHEET, FOLDER = "labels.csv", "contact-sheet.png", "patches"
-CARRIED = ("patient", "split", "fold", "scale")
+CONTACT_SHEET = "contact-sheet.png"
 MIXED_SIZES = 1.25  # fields of view that differ by more than this show tissue at different magnifications
 MOST_SHOWN = 10
-
-
-@dataclass(frozen=True)
-class Miss:
-    """A lesion, or a frame with none marked, that gave no patch."""
-
-    frame: str
-    label: str
-    box: Box | None  # around the lesion
-    reason: str
-
-    def __str__(self) -> str:
-        place = "" if self.box is None else " at x={}, y={}, {}×{} px".format(*self.box)
-        return f"{self.frame}, {self.label}{place}: {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -75,24 +57,6 @@ class Patches:
         return "\n".join([*lines, f"Table: {self.table}", f"Contact sheet: {self.contact_sheet}"])
 
 
-@dataclass(frozen=True)
-class _Patch:
-    row: Row
-    label: str
-    box: Box
-    coverage: float | None = None
-
-
-@dataclass(frozen=True)
-class _Harvest:
-    """What one frame gave."""
-
-    rows: Sequence[Row]
-    patches: dict[str, _Patch]  # by file name
-    missed: list[Miss]
-    field_size: float | None
-
-
 def patches(
     data: str | Path,
     out: str | Path,
@@ -123,32 +87,17 @@ def patches(
 
     inputs = [dataset.path, *frames, *(row.mask for row in dataset.rows), ignore, layout.patients]
     with output_folder(out, [Path(path) for path in inputs if path]) as draft:
-
-        def harvest(numbered: tuple[int, list[Row]]) -> _Harvest | str:
-            number, rows = numbered
-            try:
-                with located(rows[0]):
-                    image = decode_image(rows[0].path)
-                    cutter = Cutter(image, size, left_out)
-                found, missed = _choose(cutter, rows, image.shape[:2], outside, coverage)
-            except VilliError as error:
-                return str(error)
-            named = {f"{FOLDER}/{number:05}_{patch.box.x}_{patch.box.y}.png": patch for patch in found}
-            for name, patch in named.items():
-                _save(draft / name, image, patch.box)
-            return _Harvest(rows, named, missed, cutter.field_size)
-
         (draft / FOLDER).mkdir()
-        title = "Cutting patches" if progress else None
+        harvest, title = Harvester(draft, size, outside, coverage, left_out), "Cutting patches" if progress else None
         results = list(run(harvest, list(enumerate(frames.values(), 1)), jobs=jobs, title=title))
         failures = [result for result in results if isinstance(result, str)]
-        harvests = [result for result in results if isinstance(result, _Harvest)]
+        harvests = [result for result in results if isinstance(result, Harvest)]
         cut = {name: patch for each in harvests for name, patch in each.patches.items()}
         missed = [miss for each in harvests for miss in each.missed]
         if not cut:
             advice = [f"no patch of {size}×{size} px could be cut; try a smaller --size"] * bool(harvests)
             refuse([*advice, *failures, *map(str, missed[:MOST_SHOWN])])
-        _write_tables(draft, dataset, cut, missed)
+        write_tables(draft, dataset, cut, missed)
         labels = [{name: patch.label for name, patch in each.patches.items()} for each in harvests]
         origins = ((each.rows, own, each.field_size) for each, own in zip(harvests, labels, strict=True) if own)
         write_origins(draft, out, origins)
@@ -179,59 +128,6 @@ def _check(dataset: Dataset, size: int, outside: str | None, coverage: float) ->
         raise VilliError("--outside needs a label, such as healthy")
     if outside is not None and not any(row.mask or row.box for row in dataset.rows):
         raise VilliError(f"--outside labels the tissue around masks or boxes, but {dataset.path} has none")
-
-
-def _choose(
-    cutter: Cutter, rows: Sequence[Row], shape: tuple[int, ...], outside: str | None, coverage: float
-) -> tuple[list[_Patch], list[Miss]]:
-    """Lesions first; what is left goes to a row that marks nothing, or else to `outside`."""
-    found, missed, marked = [], [], np.zeros(shape, np.bool_)
-    for row in (row for row in rows if row.mask or row.box):
-        with located(row):
-            region, label = row.marked(shape), str(row.label)
-        marked |= region
-        if not region.any() and label != outside:
-            missed.append(Miss(row.name, label, None, "its mask is empty"))
-            outside = None  # the lesion could be anywhere
-        for lesion in cutter.lesions(region, coverage):
-            found += [_Patch(row, label, box, share) for box, share in lesion.patches]
-            if lesion.obstacle:
-                missed.append(Miss(row.name, label, lesion.box, lesion.obstacle))
-    unmarked = [row for row in rows if not (row.mask or row.box)]
-    if len({row.label for row in unmarked}) > 1:
-        raise VilliError(f"{unmarked[-1]}: the whole image has more than one label; keep one row for it")
-    row, rest = (unmarked[0], unmarked[0].label) if unmarked else (rows[0], outside)
-    if rest:
-        boxes = cutter.around(marked)
-        found += [_Patch(row, rest, box) for box in boxes]
-        if unmarked and not boxes:
-            missed.append(Miss(row.name, rest, None, "it has no stretch of usable tissue as large as a patch"))
-    return found, missed
-
-
-def _save(path: Path, image: Image, box: Box) -> None:
-    """The frame's own pixels at their own depth, and nothing from its header."""
-    import imagecodecs
-
-    rgb = image[box.within(image.shape)][..., :3]
-    path.write_bytes(imagecodecs.png_encode(rgb.copy() if rgb.dtype == np.uint8 else as_levels(rgb)))
-
-
-def _write_tables(folder: Path, dataset: Dataset, cut: Mapping[str, _Patch], missed: Sequence[Miss]) -> None:
-    place = [f"frame_{name}" for name in Box._fields]  # not x and y, or the box would be cut out again
-    carried = [name for name in CARRIED if getattr(dataset.rows[0], name)]
-    rows = [
-        {"image": name, "label": patch.label}
-        | {column: getattr(patch.row, column) for column in carried}
-        | {"frame": patch.row.frame or patch.row.name}
-        | dict(zip(place, patch.box, strict=True))
-        | {"coverage": patch.coverage and round(patch.coverage, 3)}
-        | ({"synthetic": "yes"} if dataset.synthetic else {})
-        for name, patch in cut.items()
-    ]
-    write_csv(folder / TABLE, list(rows[0]), (list(row.values()) for row in rows))
-    gaps = ([miss.frame, miss.label, *(miss.box or [None] * 4), miss.reason] for miss in missed)
-    write_csv(folder / "missed.csv", ["frame", "label", *place, "reason"], gaps)
 
 
 def _cautions(field_sizes: Sequence[float]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from villi.api.models import Inputs, Saved, anonymised, listed, model_file, model_key, opened, work_key
+from villi.api.models import Inputs, Saved, listed, model_file, model_key, numbered_inputs, opened
 from villi.api.results import Result
 from villi.arrays import Region, Vector
 from villi.data.dataset import DEFAULT_LAYOUT, Layout, Row
@@ -60,7 +60,7 @@ def predict(
     worker_count(jobs)
     loaded, path = opened(model, layout), None if out is None else Path(out)
     rows, files = listed(inputs, layout, videos=False)
-    rows = anonymised(rows) if anonymous else rows
+    rows = numbered_inputs(rows) if anonymous else rows
     if path is not None:
         if path.suffix.lower() not in SIGNATURES:
             raise VilliError(f"{path}: predictions go to a .csv or a .json file")
@@ -99,7 +99,7 @@ def _judged(
     waiting, keys = list(range(len(rows))), []
     if journal is not None:
         basis = model_key(model, ignore)
-        keys = [work_key(basis, row) for row in rows]
+        keys = [row.key(basis) for row in rows]
         finished = journal.finished()
         yield from ((place, np.frombuffer(journal.recall(key))) for place, key in enumerate(keys) if key in finished)
         waiting = [place for place, key in enumerate(keys) if key not in finished]

@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from villi.api.models import Inputs, Saved, anonymised, listed, model_file, model_key, opened
+from villi.api.models import Inputs, Saved, listed, model_file, model_key, numbered_inputs, opened
 from villi.api.results import Result, write_report
-from villi.api.scan_run import ScanRun
 from villi.cluster import on_cluster
 from villi.data.collection import as_sources
 from villi.data.dataset import DEFAULT_LAYOUT, Layout
@@ -19,6 +18,7 @@ from villi.journal import journal_at
 from villi.model.frames import ignored
 from villi.report.looks import Look
 from villi.report.scan import ScanReport
+from villi.report.scan_run import ScanRun
 from villi.scanning.maps import HeatMap, Scanner
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def scan(
     scanner, out = Scanner(opened(model, layout), ignored(ignore)), Path(out)
     rows, files = listed(inputs, layout, videos=True)
     rows = list({row.path: replace(row, mask=None, box=None) for row in rows}.values())
-    rows = anonymised(rows) if anonymous else rows
+    rows = numbered_inputs(rows) if anonymous else rows
     files += [*model_file(model), *([Path(ignore)] if ignore else [])]
     videos = {number: row for number, row in enumerate(rows, 1) if is_video(row.path)}
     stills = {number: row for number, row in enumerate(rows, 1) if number not in videos}

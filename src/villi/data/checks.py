@@ -9,12 +9,13 @@ from itertools import chain
 from statistics import median
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from villi.arrays import Indices
 from villi.data.dataset import Dataset, Row
 from villi.data.survey import Facts
+from villi.words import listed
 
-MOST_NAMED = 4
 SIZE_BINS = 8
 SIZE_GIVEAWAY = 0.5  # of the way from chance to perfect, by the size of an image alone
 FEW_PATIENTS = 5  # fewer leave some of five folds without the class
@@ -33,27 +34,25 @@ def groups(rows: Sequence[Row], facts: Sequence[Facts]) -> Indices:
 
     Rows belong together if they share a patient, a frame, a file or their pixels, or other rows link them.
     """
-    leaders = list(range(len(rows)))
+    sets = chain.from_iterable(_ties(rows, facts).values())
+    return connected(len(rows), [(members[0], other) for members in sets for other in members[1:]])
 
-    def leader(index: int) -> int:
-        while leaders[index] != index:
-            leaders[index] = leaders[leaders[index]]
-            index = leaders[index]
-        return index
 
-    for members in chain.from_iterable(_ties(rows, facts).values()):
-        heads = {leader(index) for index in members}
-        first = min(heads)
-        for other in heads:
-            leaders[other] = first
-    return np.unique(np.array([leader(index) for index in range(len(rows))], np.intp), return_inverse=True)[1]
+def connected(count: int, links: ArrayLike) -> Indices:
+    """Number the sets of items that the linked pairs join, from 0 in order of first appearance."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    ones, others = np.asarray(links, np.intp).reshape(-1, 2).T
+    graph = coo_array((np.ones(len(ones)), (ones, others)), shape=(count, count))
+    return connected_components(graph, directed=False)[1].astype(np.intp)
 
 
 def problems(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
     """What must stop `evaluate` and `train`. The facts are those of the rows, in order."""
     rows = dataset.rows
     found = [
-        f"one image has several labels: {_listed(f'{rows[i]} is {rows[i].label}' for i in members)}; keep one"
+        f"one image has several labels: {listed(f'{rows[i]} is {rows[i].label}' for i in members)}; keep one"
         for members in duplicates(facts)
         if len({rows[i].label for i in members}) > 1
     ]
@@ -66,7 +65,7 @@ def cautions(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
     if copies := duplicates(facts):
         found.append(
             f"{sum(map(len, copies)) - len(copies)} of the images repeat another, and count again: "
-            + _listed(f"{rows[members[1]]} repeats {rows[members[0]]}" for members in copies)
+            + listed(f"{rows[members[1]]} repeats {rows[members[0]]}" for members in copies)
         )
     if size_gives_class(rows, facts):
         sizes = [
@@ -74,7 +73,7 @@ def cautions(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
             for label, members in _indices(row.label for row in rows).items()
         ]
         found.append(
-            f"the classes go with image size (typically {_listed(sorted(sizes))}), so a method may tell "
+            f"the classes go with image size (typically {listed(sorted(sizes))}), so a method may tell "
             "cameras or crops apart and not tissue; cut patches of one size with `villi patches`"
         )
     if 0 < (masked := sum(row.mask is not None for row in rows)) < len(rows):
@@ -82,10 +81,10 @@ def cautions(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
     if rows and rows[0].patient is not None:
         counts = Counter(label for label, _ in {(row.label, row.patient) for row in rows})
         if few := [f"{label} ({counts[label]})" for label in dataset.classes if 1 < counts[label] < FEW_PATIENTS]:
-            found.append(f"some classes have few patients, so their figures are uncertain: {_listed(few)}")
+            found.append(f"some classes have few patients, so their figures are uncertain: {listed(few)}")
         folders = _indices(patient for patient, _ in {(row.patient, row.label) for row in rows if not row.line})
         if mixed := sorted(str(patient) for patient, labels in folders.items() if len(labels) > 1):
-            found.append(f"the same patient is found in several class folders, and counts once: {_listed(mixed)}")
+            found.append(f"the same patient is found in several class folders, and counts once: {listed(mixed)}")
     elif rows and (rows[0].split or rows[0].fold):
         given = "split keeps" if rows[0].split else "folds keep"
         advice = "".join(f"; try {option}" for option in _column_options(rows[0])[:1])
@@ -100,7 +99,7 @@ def patient_advice(dataset: Dataset) -> str:
         pattern, patients = suggestion
         ways.append(
             f"--patient-pattern {shlex.quote(pattern)}, if these {len(patients)} parts of the file names "
-            f"are the patients: {_listed(patients)}"
+            f"are the patients: {listed(patients)}"
         )
     else:
         ways.append("--patient-pattern REGEX, whose first group finds the patient in each file name")
@@ -132,7 +131,7 @@ def leaks(rows: Sequence[Row], facts: Sequence[Facts]) -> list[str]:
                 if len(examples) > 1 and (kind == "pixels" or not told.issuperset(members)):
                     row = rows[members[0]]
                     what = {"patient": f"patient {row.patient}", "frame": f"frame {row.frame}"}
-                    where = _listed(f"{column} {side} at {examples[side]}" for side in sorted(examples))
+                    where = listed(f"{column} {side} at {examples[side]}" for side in sorted(examples))
                     found.append(f"{what.get(kind, 'an identical image')} is in {where}; keep it in one")
                     told.update(members)
     return list(dict.fromkeys(found))
@@ -223,12 +222,6 @@ def _indices(values: Iterable[Hashable]) -> dict[Hashable, list[int]]:
 
 def _shared(values: Iterable[Hashable]) -> list[list[int]]:
     return [members for members in _indices(values).values() if len(members) > 1]
-
-
-def _listed(items: Iterable[str]) -> str:
-    every = list(items)
-    more = f" and {len(every) - MOST_NAMED} more" if len(every) > MOST_NAMED else ""
-    return ", ".join(every[:MOST_NAMED]) + more
 
 
 def _column_options(row: Row) -> list[str]:

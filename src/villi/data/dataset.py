@@ -1,7 +1,10 @@
 """A data set as villi sees it, and the options that say how to read one."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import hashlib
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -76,6 +79,15 @@ class Row:
                 image = with_mask(image, inside)
         return image if self.box is None else image[self.box.within(image.shape)]
 
+    def key(self, basis: bytes) -> bytes:
+        """For a journal: it differs wherever the `basis`, the row's files or its box do."""
+        stamps = []
+        for path in filter(None, [self.path, self.mask]):
+            with suppress(OSError):  # a missing file fails when it is read
+                found = path.stat()
+                stamps.append((os.fsencode(path.resolve()), found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+        return hashlib.sha256(basis + repr((stamps, self.box)).encode()).digest()[:16]
+
     def marked(self, shape: tuple[int, ...]) -> Region:
         """The pixels of its image, which has that shape, inside both the mask and the box. There may be none."""
         region = np.zeros(shape[:2], np.bool_)
@@ -101,3 +113,16 @@ class Dataset:
     def splittable(self) -> bool:
         """Whether it gives patients, folds or test rows, so that no split by image has to be invented."""
         return bool(self.rows[0].patient or self.rows[0].fold or any(row.split == "test" for row in self.rows))
+
+
+def anonymised(rows: Sequence[Row], names: Iterable[str]) -> list[Row]:
+    """The rows under other names, with numbers in place of their patients and frames."""
+    patients, frames = (_numbered([getattr(row, kind) for row in rows], kind) for kind in ("patient", "frame"))
+    return [
+        replace(row, name=name, patient=patients.get(row.patient), frame=frames.get(row.frame))
+        for row, name in zip(rows, names, strict=True)
+    ]
+
+
+def _numbered(values: Iterable[str | None], kind: str) -> dict[str | None, str]:
+    return {value: f"{kind}-{number}" for number, value in enumerate(dict.fromkeys(filter(None, values)), 1)}

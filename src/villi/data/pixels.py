@@ -44,7 +44,7 @@ class Pixels:
 
 def as_pixels(image: ArrayLike) -> Pixels:
     """Check a grey, RGB or RGBA image, whose alpha is its mask. The input is never changed."""
-    array = _with_channels(image)
+    array = with_channels(image)
     check_size(*array.shape[:2])
     has_alpha = array.shape[2] in (2, 4)
     levels, inside = array if array.dtype == np.uint8 and not has_alpha else as_levels(array), None
@@ -106,7 +106,7 @@ def as_levels(array: Array) -> Levels:
 
 def as_region(mask: ArrayLike) -> Region:
     """The pixels that a mask marks: as bool, 0/1, 0/255, numbered regions, in colour, or as a JPEG."""
-    array = _with_channels(mask, "mask")
+    array = with_channels(mask, "mask")
     if array.dtype.kind not in "buif" or not np.isfinite(array).all():
         raise VilliError("the mask must hold booleans or finite numbers")
     if array.shape[2] in (2, 4):
@@ -124,7 +124,7 @@ def with_mask(image: ArrayLike, mask: ArrayLike | None) -> Image:
     """The image with the mask as its alpha. Pixels that were transparent stay so."""
     if mask is None:
         return np.asarray(image)
-    array, inside = _with_channels(image), as_region(mask)
+    array, inside = with_channels(image), as_region(mask)
     if inside.shape != array.shape[:2]:
         raise VilliError(
             f"the mask is {inside.shape[1]}×{inside.shape[0]} px but its image is {array.shape[1]}×{array.shape[0]} px"
@@ -136,7 +136,7 @@ def with_mask(image: ArrayLike, mask: ArrayLike | None) -> Image:
     return levels
 
 
-def _with_channels(image: ArrayLike, what: str = "image") -> Array:
+def with_channels(image: ArrayLike, what: str = "image") -> Array:
     array = np.asarray(image)
     if array.ndim == 2:
         return array[..., None]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from villi.descriptors.custom import custom_method
-from villi.descriptors.method import Method
+from villi.descriptors.method import Method, TextonMethod
 from villi.errors import VilliError
 
 PAPER = {  # the 24 of the study
@@ -110,6 +110,11 @@ def parse_recipes(choices: Choice | Iterable[Choice] | None) -> list[Recipe]:
     listed = [choices] if isinstance(choices, Choice) else list(choices or [DEFAULT])
     expanded = [one for choice in listed for one in GROUPS.get(str(choice).strip().lower(), [choice])]
     return list(dict.fromkeys(map(parse_recipe, expanded)))
+
+
+def learns_textons(methods: Iterable[Method]) -> bool:
+    """Whether the features depend on training images, and on the seed of k-means."""
+    return any(isinstance(method, TextonMethod) for method in methods)
 
 
 def recipe_name(recipe: Recipe) -> str:

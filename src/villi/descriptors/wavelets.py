@@ -52,7 +52,8 @@ def level_panels(pyramid: Iterable[Array], names: Iterable[str]) -> list[Panel]:
     panels = []
     for name, level in zip(names, pyramid, strict=True):
         rows = [np.hstack(list(row)) for row in np.split(level.mean(axis=0), 2)]
-        panels.append(Panel(re.sub(r"(?<=[a-z])(?=\d)", " ", name), np.vstack(rows)))
+        title = re.sub(r"(?<=[a-z])(?=\d)", " ", name)
+        panels.append(Panel(f"{title}, {level.shape[1]} orientations", np.vstack(rows)))
     return panels
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from villi.arrays import Array, Indices
+from villi.data.checks import connected
 
 
 def deal_folds(labels: Indices, groups: Indices, count: int, seed: int) -> Indices:
@@ -33,9 +34,5 @@ def by_first_appearance(values: Array) -> tuple[Indices, Array]:
 
 def join_groups(first: Indices, second: Indices) -> Indices:
     """The finest groups that keep both the first and the second groups whole."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    count = first.max() + second.max() + 2
-    links = coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), shape=(count, count))
-    return connected_components(links, directed=False)[1][first]
+    links = np.column_stack([first, first.max() + 1 + second])
+    return connected(links.max() + 1, links)[first]

@@ -19,6 +19,7 @@ from villi.study.cohort import Cohort
 from villi.study.comparison import Comparison, Score
 from villi.study.settings import Settings
 from villi.study.significance import LEVELS
+from villi.words import listed
 
 PREFIXES = ("", "healthy-")  # of the files of the first and the second comparison
 MOST_MISTAKES = 12
@@ -111,8 +112,7 @@ class EvaluationReport:
         close = [score.name for score in others if p_values[score] >= LEVELS[0]]
         test = f"a paired test by {self.unit} with Holm's correction"
         if close:
-            named = ", ".join(close[:MOST_NAMED]) + f" and {len(close) - MOST_NAMED} more" * (len(close) > MOST_NAMED)
-            yield f"By {test}, these data cannot tell it from {named}."
+            yield f"By {test}, these data cannot tell it from {listed(close, MOST_NAMED)}."
         elif others:
             yield f"By {test}, it is ahead of every other method (p < {LEVELS[0]})."
         for baseline in (score for score in first.ranked if score.outcome.role == "baseline"):

@@ -15,6 +15,7 @@ from villi.model.patients import patient_probabilities
 from villi.report.models import NOT_ASSESSED, model_facts, prevalence_sentence
 from villi.report.summary import Summary
 from villi.report.tables import Cell, Column, Table
+from villi.words import counted
 
 SIGNATURES = {".csv": rb"\Aimage,[^\n]*\bpredicted,p\([^\n]*,why_not_assessed\b", ".json": rb'\A\{\s*"predictions": '}
 NO_TISSUE, UNFAMILIAR = "too little usable tissue", "unlike the training images"
@@ -91,7 +92,7 @@ class PredictionReport:
         tables = [table("image", self.images)]
         tables += [table("patient", [*self.patients.values()])] if self.patients else []
         origin = ", trained on synthetic data" * model.synthetic
-        subtitle = f"{len(self.rows):,} image{'s' * (len(self.rows) != 1)}, by a model of {model.name}{origin}."
+        subtitle = f"{counted(len(self.rows), 'image')}, by a model of {model.name}{origin}."
         return Summary(subtitle, list(self._conclusion()), list(self._notes()), tables)
 
     def _conclusion(self) -> Iterator[str]:

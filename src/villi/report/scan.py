@@ -17,6 +17,7 @@ from villi.report.summary import Summary, percent
 from villi.report.tables import Cell, Column, Table
 from villi.scanning.maps import Target
 from villi.scanning.timeline import Timeline
+from villi.words import counted
 
 MOST_ROWS = 200  # of a table on the page; results.json holds them all
 MOST_ROWS_SHOWN = 12  # on a terminal
@@ -127,7 +128,7 @@ class ScanReport:
     def summary(self) -> Summary:
         videos = sum(each.timeline is not None for each in self.inputs)
         counts = {"still": len(self.inputs) - videos, "video": videos}
-        scanned = " and ".join(_counted(count, kind) for kind, count in counts.items() if count)
+        scanned = " and ".join(counted(count, kind) for kind, count in counts.items() if count)
         subtitle = f"{scanned}, by a model of {self.model.name}{', trained on synthetic data' * self.model.synthetic}."
         return Summary(subtitle, list(self._conclusion()), list(self._notes()), self._tables(MOST_ROWS_SHOWN))
 
@@ -162,9 +163,9 @@ class ScanReport:
         elif self._targets:
             first, shot, target = self._targets[0]
             when = "" if first.timeline is None else f", frame {shot.index} ({clock(shot.seconds)})"
-            inputs = _counted(len({each for each, *_ in self._targets}), "input")
+            inputs = counted(len({each for each, *_ in self._targets}), "input")
             yield (
-                f"{_counted(len(self._targets), 'target')} in {inputs}. The first is in {first.name}{when}, "
+                f"{counted(len(self._targets), 'target')} in {inputs}. The first is in {first.name}{when}, "
                 f"at x={target.x}, y={target.y}: {target.label}, {percent(target.probability)}."
             )
         else:
@@ -178,11 +179,11 @@ class ScanReport:
     def _notes(self) -> Iterator[str]:
         if count := sum(each.coverage < LITTLE_ASSESSED for each in self.inputs):
             yield (
-                f"In {_counted(count, 'input')}, under {LITTLE_ASSESSED:.0%} of the picture was assessed. "
+                f"In {counted(count, 'input')}, under {LITTLE_ASSESSED:.0%} of the picture was assessed. "
                 f"{WHY_NOT_ASSESSED} It may well be diseased."
             )
         if count := sum(each.factor > MUCH_ENLARGED for each in self.inputs):
-            yield f"{_counted(count, 'input')} had to be enlarged over {MUCH_ENLARGED:g}×, and may lack fine texture."
+            yield f"{counted(count, 'input')} had to be enlarged over {MUCH_ENLARGED:g}×, and may lack fine texture."
         if self.model.field_size is None:
             yield "The model knows no field of view, so frames were taken at their own size."
 
@@ -255,7 +256,3 @@ def write_timeline(path: Path, timeline: Timeline, synthetic: bool) -> None:
         for index, values in enumerate(zip(*columns, strict=True))
     )
     write_csv(path, ["frame", "seconds", "score", "smoothed", "assessed", *["synthetic"] * synthetic], rows)
-
-
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from villi.arrays import Indices, Vector
+from villi.data.files import USUAL_FRAME_RATE
 from villi.scanning.maps import ROUNDING
 
 SMOOTHING = 0.2  # seconds; a frame that stands alone at video rate is more often an artefact than a lesion
-USUAL_FRAME_RATE = 25.0
 AS_HIGH = 0.02  # the key frame is the middle one of those within this of the peak, where the view is best
 LONGEST_GAP = 1.0  # seconds within one segment
 

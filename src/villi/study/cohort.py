@@ -9,7 +9,7 @@ import numpy as np
 
 from villi.arrays import Indices, Region
 from villi.data import checks
-from villi.data.dataset import Dataset, Row
+from villi.data.dataset import Dataset, Row, anonymised
 from villi.data.sources import Source
 from villi.data.survey import Facts, survey
 from villi.errors import VilliError, refuse
@@ -69,16 +69,7 @@ class Cohort:
 
     def anonymised(self) -> "Cohort":
         """With numbers in place of the names of files and patients, and no mention of where the data lies."""
-        patients, frames, files = self.numbers("patient"), self.numbers("frame"), self.numbers("name")
-        rows = tuple(
-            replace(
-                row,
-                name=f"image-{files[index] + 1}",
-                patient=row.patient and f"patient-{patients[index] + 1}",
-                frame=row.frame and f"frame-{frames[index] + 1}",
-            )
-            for index, row in enumerate(self.rows)
-        )
+        rows = tuple(anonymised(self.rows, (f"image-{number + 1}" for number in self.numbers("name"))))
         skipped = (f"{len(self.skipped)} unusable images",) if self.skipped else ()
         return replace(self, dataset=replace(self.dataset, path=Path("the data"), rows=rows), skipped=skipped)
 

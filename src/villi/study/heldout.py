@@ -10,14 +10,14 @@ import numpy as np
 
 from villi.arrays import Array, Indices, Matrix
 from villi.descriptors.method import Method
-from villi.descriptors.registry import Recipe, recipe_name
+from villi.descriptors.registry import Recipe, learns_textons, recipe_name
 from villi.journal import Journal
 from villi.study.cohort import Cohort
 from villi.study.metrics import Task
 from villi.study.settings import Settings
 from villi.study.splits import Fold, Splits
 from villi.study.supplied import BASELINE, size_and_colour
-from villi.study.trials import Trial, Workbench, uses_seeds
+from villi.study.trials import Trial, Workbench
 
 Role = Literal["method", "baseline", "nested"]
 PICKED = "pick the best"
@@ -63,7 +63,7 @@ def hold_out(
     recipes = [*recipes, *((method,) for method in supplied)]
     repeats = len(splits.partitions)
     seeds = 1 if settings.leave_one_patient_out else settings.seeds  # there, every fold is a new k-means
-    counts = {recipe: max(repeats, seeds) if uses_seeds(recipe) else repeats for recipe in recipes}
+    counts = {recipe: max(repeats, seeds) if learns_textons(recipe) else repeats for recipe in recipes}
     partitions = [splits.partitions[each % repeats] for each in range(max(counts.values()))]
     trials = {
         (task, each, fold): Trial(fold.train, task.labels, settings.seed + each)

@@ -10,14 +10,14 @@ import numpy as np
 from villi.arrays import Indices, Matrix, Vector
 from villi.data import names
 from villi.data.sources import Source
-from villi.descriptors.registry import Recipe, recipe_name
+from villi.descriptors.registry import Recipe, learns_textons, recipe_name
 from villi.errors import VilliError
 from villi.journal import Journal
 from villi.model.knn import Knn
 from villi.study.cohort import Cohort
 from villi.study.settings import Settings
 from villi.study.splits import Fold, can_split, choose_splits
-from villi.study.trials import Trial, Workbench, uses_seeds
+from villi.study.trials import Trial, Workbench
 from villi.study.zoom import Zoomed, possible_zooms
 
 MOST_SCALES = 20
@@ -126,7 +126,7 @@ def run_scales(
 ) -> list[ScaleScore]:
     """Each recipe's scores, the most accurate across scales first."""
     labels = cohort.labels[plan.rows]
-    tests = _tests(cohort, plan, settings, settings.seeds if any(map(uses_seeds, recipes)) else 1)
+    tests = _tests(cohort, plan, settings, settings.seeds if any(map(learns_textons, recipes)) else 1)
     bench = Workbench(plan.sources, cohort.tuning_groups[plan.rows], settings, journal=journal)
 
     def right(recipe: Recipe, trial: Trial, test: _Test) -> Vector:
@@ -140,7 +140,7 @@ def run_scales(
         (recipe, test.trial, test)
         for test in tests
         for recipe in recipes
-        if uses_seeds(recipe) or test.trial.seed == settings.seed
+        if learns_textons(recipe) or test.trial.seed == settings.seed
     ]
     results: defaultdict[tuple[Recipe, int | str], list[tuple[Indices, Vector]]] = defaultdict(list)
     for (recipe, _, test), found in zip(work, bench.run(right, work), strict=True):

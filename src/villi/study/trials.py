@@ -30,10 +30,6 @@ class Trial:
     seed: int
 
 
-def uses_seeds(recipe: Recipe) -> bool:
-    return any(isinstance(method, TextonMethod) for method in recipe)
-
-
 class Workbench:
     """The features of all images. A texton method has a set for each trial, learned from its training rows."""
 

@@ -5,17 +5,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from villi.arrays import Array, Region
-from villi.data.pixels import WHITE, as_levels, check_size
-from villi.errors import VilliError
+from villi.data.pixels import WHITE, as_levels, check_size, with_channels
 
 LARGEST_PATCH = 256  # pixels; an image with no field of view and no longer side is a cut patch
 
 
 def as_rgb(image: ArrayLike) -> tuple[Array, Region | None]:
     """Any image as H×W×3 uint8, and its opaque pixels if it has alpha."""
-    array = np.atleast_3d(image)
-    if np.ndim(image) < 2 or array.ndim != 3 or not 1 <= array.shape[2] <= 4:
-        raise VilliError(f"the image has shape {np.shape(image)}; expected H×W, H×W×3 or H×W×4")
+    array = with_channels(image)
     check_size(*array.shape[:2])
     if array.dtype != np.uint8:
         array = cv2.convertScaleAbs(as_levels(array), alpha=255 / WHITE).reshape(array.shape)

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 
-from villi.api.models import work_key
 from villi.arrays import Image
 from villi.cluster import cluster_threads
 from villi.data.dataset import Row
@@ -55,7 +54,7 @@ class ScanRun:
 
     def stills(self, rows: Mapping[int, Row]) -> dict[int, Scanned]:
         """Each gets its files, but only the most suspicious keep their picture for the report."""
-        keys = {number: work_key(self.basis, row) for number, row in rows.items()}
+        keys = {number: row.key(self.basis) for number, row in rows.items()}
         jobs = (
             Job(row, Wanted.PREVIEW | Wanted.FILES, self._recall_earlier(keys[number])) for number, row in rows.items()
         )
@@ -79,9 +78,7 @@ class ScanRun:
 
     def scorings(self, videos: Sequence[Row]) -> Iterator[_Scoring]:
         """Here a video's frames are shared among the threads. On a cluster each video goes whole to a worker."""
-        fresh = [
-            row for row in videos if cluster_threads() and _frame_key(work_key(self.basis, row), 0) not in self.earlier
-        ]
+        fresh = [row for row in videos if cluster_threads() and _frame_key(row.key(self.basis), 0) not in self.earlier]
         title = "Scanning videos on the cluster" if self.progress else None
         remote = run(partial(_score_whole, self.look), fresh, title=title, portable=True)
         for row in videos:
@@ -89,7 +86,7 @@ class ScanRun:
 
     def _score_here(self, row: Row) -> _Scoring:
         faults: list[VilliError] = []
-        key = work_key(self.basis, row)
+        key = row.key(self.basis)
         jobs = (
             Job(frame, Wanted.SCORE, self._recall_earlier(_frame_key(key, frame.index)))
             for frame in _frames(row, faults)
@@ -99,7 +96,7 @@ class ScanRun:
 
     def video(self, number: int, row: Row, scoring: _Scoring, previews: int, filmed: bool) -> dict[int, Scanned]:
         """Score every frame, keeping only numbers. Then read the video again, to draw the frames that matter."""
-        started, key, stem = time.perf_counter(), work_key(self.basis, row), _stem(number, row)
+        started, key, stem = time.perf_counter(), row.key(self.basis), _stem(number, row)
         (timeline, factor), faults = self._timeline(scoring, key), scoring.faults
         self.failures.extend(f"{row}: {fault}" for fault in faults[:1])
         if not (count := len(timeline.scores)):
