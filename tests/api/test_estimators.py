@@ -38,6 +38,7 @@ def test_textons_must_be_fitted_and_their_number_follows_the_labels():
     assert villi.descriptor("fractal-mr8").fit_transform(IMAGES[:3]).shape == (3, 40)
 
 
+@pytest.mark.filterwarnings("ignore:this was fitted with masks")
 def test_masks_are_honoured_everywhere():
     masks = [disc((40, 40), 17)] * len(IMAGES)
     spoiled = [image * mask[..., None] for image, mask in zip(IMAGES, masks, strict=True)]
@@ -123,3 +124,29 @@ def test_threads_and_forked_pools_give_the_same_numbers():
 def test_bad_labels_are_named(labels, message):
     with pytest.raises(villi.VilliError, match=message):
         villi.TextureClassifier("lbp").fit(IMAGES[:3], labels)
+
+
+def test_masks_that_a_scorer_drops_are_missed_and_those_in_alpha_are_not(recwarn):
+    masks = [disc((40, 40), 18)] * len(IMAGES)
+    model = villi.TextureClassifier("lbp").fit(IMAGES, LABELS, masks=masks)
+    carried = list(map(villi.with_mask, IMAGES, masks))
+    alike = villi.TextureClassifier("lbp").fit(carried, LABELS).predict_proba(carried)
+    np.testing.assert_array_equal(model.predict_proba(IMAGES, masks), alike)
+    assert model.assessed(IMAGES, masks).mean() > 0.9
+    assert not recwarn
+    with pytest.warns(UserWarning, match="with_mask"):
+        model.predict(IMAGES)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: villi.check(IMAGES), "expected the path"),
+        (lambda: villi.predict(villi.TextureClassifier(), "a.png"), "can `save`"),
+        (lambda: villi.evaluate("labels.csv", n_jobs=2), "no option 'n_jobs'.* jobs"),
+        (lambda: villi.train("labels.csv", repeats=2), "no option 'repeats'"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(call, message):
+    with pytest.raises(villi.VilliError, match=message):
+        call()

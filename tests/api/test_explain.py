@@ -35,3 +35,7 @@ def test_an_ellipse_turns_from_x_towards_y(tmp_path):
     draw_explanation("", black, [outlined], tmp_path / "picture.png")
     picture = np.asarray(Image.open(tmp_path / "picture.png"), int)
     assert np.corrcoef(np.nonzero(picture[..., 0] - picture[..., 2] > 40))[0, 1] > 0.8
+
+
+def test_a_notebook_gets_a_picture():
+    assert villi.explain(np.zeros((40, 40)), "lbp")._repr_png_().startswith(b"\x89PNG")

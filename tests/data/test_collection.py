@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -30,3 +31,14 @@ def test_arrays_files_and_pillow_images_are_alike(tmp_path):
 def test_mistakes_are_named(images, masks, message):
     with pytest.raises(VilliError, match=message):
         [load(source) for source in as_sources(images, masks)]
+
+
+@pytest.mark.parametrize("mode", ["P", "CMYK", "L", "1"])
+def test_a_pillow_image_gives_the_colours_that_it_shows(mode):
+    opened = Image.fromarray(texture((64, 64, 3))).convert(mode)
+    sources = as_sources([opened, np.array(opened.convert("RGB"))])
+    assert len({load(source).digest for source in sources}) == 1
+
+
+def test_a_table_of_one_column_is_a_list():
+    assert list(map(str, as_sources(pd.DataFrame({"image": ["a.png", "b.png"]})))) == ["a.png", "b.png"]

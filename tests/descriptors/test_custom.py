@@ -2,6 +2,7 @@ import pytest
 
 import villi
 from tests.studies import write_grains
+from tests.textures import texture
 
 SOURCE = """
 from dataclasses import dataclass
@@ -42,8 +43,27 @@ def test_a_method_in_a_file_joins_a_comparison(evaluate):
         ('["across"]', '["across", "down"]', "names 2 features, but its `measure` gave 1"),
         (".mean()]", ".mean() * np.nan]", "gave 0 finite"),
         ("def measure", "def other", "defines 0 methods"),
+        ("def measure", "def measure def", "invalid syntax|expected"),
+        ("@dataclass(frozen=True)", "", "put @dataclass"),
+        ('"roughness"', '"lbp"', "two different methods are called lbp"),
     ],
 )
 def test_its_mistakes_are_named(evaluate, old, new, message):
     with pytest.raises(villi.VilliError, match=message):
         evaluate(SOURCE.replace(old, new))
+
+
+def test_a_plain_field_is_an_option(evaluate):
+    plain = SOURCE.replace('option(1, "pixels apart", within=(1, 8))', "1")
+    assert evaluate(plain, ":step=2").accuracy["roughness:step=2"] > 0.9
+
+
+def test_local_features_must_be_blocks_of_points():
+    class Greys(villi.TextonMethod):
+        name = "greys"
+
+        def local_features(self, sample):
+            return sample.grey.reshape(-1, 1)
+
+    with pytest.raises(villi.VilliError, match="must yield arrays of points"):
+        villi.descriptor(Greys()).fit([texture()])

@@ -6,6 +6,7 @@ from typing import Any
 
 from villi.descriptors.method import Method
 from villi.descriptors.registry import GROUPS, create, method_names
+from villi.report.document import render
 from villi.report.tables import Column, Table
 
 
@@ -17,15 +18,25 @@ class Catalogue:
         return {"methods": {method.name: _facts(method) for method in self.methods}}
 
     def __repr__(self) -> str:
-        keys = ("name", "family", "length", "distance", "source")
-        rows = [[str(facts[key]) for key in keys] for facts in map(_facts, self.methods)]
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return render("notebook.html", lines=[], tables=[self._table("parameters")])
+
+    def _table(self, *more: str) -> Table:
+        keys = ("name", "family", "length", "distance", "source", *more)
+        rows = [[_cell(facts[key]) for key in keys] for facts in map(_facts, self.methods)]
         title = "§: Hegenbart et al. 2013. `-m paper` is the first 24; `-m all` leaves out only the deep ones."
-        return Table("methods", title, [Column(key.title()) for key in keys], rows).text()
+        return Table("methods", title, [Column(key.title()) for key in keys], rows)
 
 
 def methods() -> Catalogue:
     """Every method's name, family, length, distance, source and parameters."""
     return Catalogue([create(name) for name in method_names()])
+
+
+def _cell(fact: object) -> str:
+    return ", ".join(f"{key}={each['default']}" for key, each in fact.items()) if isinstance(fact, dict) else str(fact)
 
 
 def _facts(method: Method) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The scikit-learn estimators: thin wrappers, imported only when they are asked for."""
 
 import os
+import warnings
 from dataclasses import asdict, replace
 from typing import Any, ClassVar, Self
 
@@ -53,6 +54,15 @@ class MethodEstimator(BaseEstimator):
     def _recipe(self) -> Recipe:
         return with_parameters(parse_recipe(self.method), self._parameters)
 
+    def _check_masks(self, masks: Images | None) -> None:
+        """scikit-learn's scorers and `cross_val_predict` hand `masks` to `fit` alone."""
+        if masks is None and getattr(self, "_fitted_with_masks", False):
+            warnings.warn(
+                "this was fitted with masks=, but now gets none. In a search or a cross-validation, let each mask "
+                "travel with its image instead: villi.with_mask(image, mask)",
+                stacklevel=3,
+            )
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
@@ -83,10 +93,12 @@ class Descriptor(TransformerMixin, MethodEstimator):
             labels = None if y is None else numbered(y, "labels", len(sources))[1]
             lessons = [(order, labels, self.random_state)]
         self.extractors_ = prepare(self._recipe(), sources, lessons, seed=self.random_state, jobs=self.n_jobs)
+        self._fitted_with_masks = masks is not None
         return self
 
     def transform(self, X: Images, masks: Images | None = None) -> Matrix:
         """Images × features, as float32."""
+        self._check_masks(masks)
         return np.hstack(measure(self._extractors(), as_sources(X, masks), jobs=self.n_jobs))
 
     def fit_transform(self, X: Images, y: ArrayLike | None = None, masks: Images | None = None) -> Matrix:
@@ -161,6 +173,7 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
             healthy=None if healthy is None else names.index(healthy),
         )
         self.classes_, self._grouped = classes, groups is not None
+        self._fitted_with_masks = masks is not None
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -185,16 +198,17 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
 
     def magnification(self, X: Images, masks: Images | None = None) -> Vector:
         """How much larger each image shows the tissue than the training images did. It needs `ladder`."""
-        check_is_fitted(self)
-        return self.model_.magnification(X, masks, jobs=self.n_jobs)
+        return self._model(masks).magnification(X, masks, jobs=self.n_jobs)
+
+    def assessed(self, X: Images, masks: Images | None = None) -> Array:
+        """False for each image that is unlike anything in training, whose class is then a guess."""
+        return self._model(masks).assessed(X, masks, jobs=self.n_jobs)
 
     def predict(self, X: Images, masks: Images | None = None) -> Array:
-        check_is_fitted(self)
-        return self.model_.predict(X, masks, jobs=self.n_jobs)
+        return self._model(masks).predict(X, masks, jobs=self.n_jobs)
 
     def predict_proba(self, X: Images, masks: Images | None = None) -> Matrix:
-        check_is_fitted(self)
-        return self.model_.predict_proba(X, masks, jobs=self.n_jobs)
+        return self._model(masks).predict_proba(X, masks, jobs=self.n_jobs)
 
     def score(
         self, X: Images, y: ArrayLike, sample_weight: ArrayLike | None = None, masks: Images | None = None
@@ -202,11 +216,17 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
         """Accuracy."""
         return float(accuracy_score(y, self.predict(X, masks), sample_weight=sample_weight))
 
+    def _model(self, masks: Images | None) -> Model:
+        check_is_fitted(self)
+        self._check_masks(masks)
+        return self.model_
+
 
 def descriptor(method: Choice = DEFAULT, **parameters: Any) -> Descriptor:
     """A scikit-learn transformer for a method, or for a group with its features side by side.
 
-    Keywords are the method's parameters, `n_jobs` (by default all cores) and `random_state`.
+    Keywords are the method's parameters, which `villi.methods()` lists, `n_jobs` (by default all cores)
+    and `random_state`.
     """
     transformer = Descriptor(method, **parameters)
     transformer._recipe()  # a wrong name is an error here, not at the first fit

@@ -57,7 +57,7 @@ def evaluate(
     the active client if there is one. `options` are those of the command: `classifier`, `repeats`, `seeds`,
     `leave_one_patient_out`, `independent_images`, `ignore`, `skip_bad`, `anonymous`, `seed`, `jobs` and `progress`.
     """
-    settings, recipes = Settings(**options), parse_recipes(methods)
+    settings, recipes = Settings.of(options), parse_recipes(methods)
     dataset = read_dataset(data, layout)
     if model is not None:
         if methods or features or settings.classifier or settings.leave_one_patient_out:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,14 +32,14 @@ BATCH_ROWS, BATCH_VALUES = 10_000, 1 << 23  # the most that is held at a time
 MOST_TEACHERS = 5000  # images that textons are learned from
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Extraction:
     out: Path | None
     images: int
-    feature_names: Sequence[str] = field(repr=False)
+    feature_names: Sequence[str]
     failures: Sequence[str]
     synthetic: bool
-    batches: Sequence[Batch] = field(repr=False)  # kept only where there is no file
+    batches: Sequence[Batch]  # kept only where there is no file
 
     def to_dict(self) -> dict[str, Any]:
         counts = {"images": self.images, "features": len(self.feature_names)}
@@ -61,7 +61,7 @@ class Extraction:
         ]
         return pd.concat(parts, ignore_index=True)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         images = f"{self.images:,} {'synthetic ' * self.synthetic}images"
         return f"{len(self.feature_names):,} features of {images}" + (f" are in {self.out}" if self.out else "")
 

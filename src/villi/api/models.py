@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from villi.arrays import Region
 from villi.data.dataset import Layout, Row, anonymised
-from villi.data.reader import find_inputs
+from villi.data.reader import as_path, find_inputs
 from villi.errors import VilliError
 from villi.model.file import as_bytes, load
 from villi.model.model import Model
@@ -20,13 +20,15 @@ Inputs: TypeAlias = str | Path | Iterable[str | Path]  # images, videos, folders
 
 def opened(model: Saved, layout: Layout) -> Model:
     """The model, with the healthy class that the layout names, if it names one."""
+    if not isinstance(model, Model | str | os.PathLike):
+        raise VilliError("a model is a file, or what `villi.load` gives; a TextureClassifier can `save` such a file")
     loaded = model if isinstance(model, Model) else load(model)
     return loaded if layout.healthy is None else replace(loaded, healthy=loaded.class_number(layout.healthy))
 
 
 def listed(inputs: Inputs, layout: Layout, *, videos: bool) -> tuple[list[Row], list[Path]]:
     """The rows of the inputs, and every file that they rest on."""
-    paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    paths = [as_path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     if not paths:
         raise VilliError("no inputs were given")
     rows = find_inputs(paths, layout, videos=videos)

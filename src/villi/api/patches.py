@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +10,20 @@ from villi.data import names
 from villi.data.dataset import DEFAULT_LAYOUT, Dataset, Layout, Row
 from villi.data.outputs import output_folder
 from villi.data.pixels import SMALLEST_SIDE
-from villi.data.reader import read_dataset
+from villi.data.reader import TABLE, read_dataset
 from villi.errors import VilliError, refuse
 from villi.jobs import run
 from villi.model.frames import ignored
 from villi.scanning.origins import write_origins
 from villi.tissue.patches import COVERAGE, LEAST_USABLE
-from villi.training.harvest import FOLDER, TABLE, Harvest, Harvester, Miss, write_tables
+from villi.training.harvest import FOLDER, Harvest, Harvester, Miss, write_tables
 
 CONTACT_SHEET = "contact-sheet.png"
 MIXED_SIZES = 1.25  # fields of view that differ by more than this show tissue at different magnifications
 MOST_SHOWN = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Patches:
     table: Path
     contact_sheet: Path
@@ -31,7 +31,7 @@ class Patches:
     coverage: float
     frames: int
     counts: Mapping[str, int]  # patches by label
-    missed: Sequence[Miss] = field(repr=False)
+    missed: Sequence[Miss]
     failures: Sequence[str]
     cautions: Sequence[str]
     synthetic: bool
@@ -41,7 +41,7 @@ class Patches:
         paths = {"table": str(self.table), "contact_sheet": str(self.contact_sheet)}
         return asdict(self) | paths | {"missed": missed, "least_usable": LEAST_USABLE}
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         lines = [
             f"{sum(self.counts.values()):,} patches of {self.size}×{self.size} px "
             f"from {self.frames:,} {'synthetic ' * self.synthetic}frames",

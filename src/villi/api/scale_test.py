@@ -26,9 +26,10 @@ def scale_test(
 ) -> StudyResult[ScaleReport]:
     """Train at each scale and test at every other; without a scale column, at resampled zooms.
 
-    With `train_scale`, also run the paper's matched and mismatched experiments. `options` are as for `evaluate`.
+    With `train_scale`, also run the paper's matched and mismatched experiments. `options` are as for `evaluate`,
+    without `repeats`.
     """
-    settings, recipes = Settings(repeats=1, **options), parse_recipes(methods)
+    settings, recipes = Settings.of(options, repeats=1), parse_recipes(methods)
     dataset = read_dataset(data, layout)
     if train_scale is not None or dataset.rows[0].scale is None:
         check_splittable(dataset, settings)

@@ -1,12 +1,13 @@
 """`scan`: heat maps and biopsy targets on frames, and the timeline of a video."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from villi.api.models import Inputs, Saved, listed, model_file, model_key, numbered_inputs, opened
 from villi.api.results import Result, write_report
+from villi.arrays import Image
 from villi.cluster import on_cluster
 from villi.data.collection import as_sources
 from villi.data.dataset import DEFAULT_LAYOUT, Layout
@@ -17,9 +18,12 @@ from villi.jobs import worker_count
 from villi.journal import journal_at
 from villi.model.frames import ignored
 from villi.report.looks import Look
+from villi.report.overlay import overlay
 from villi.report.scan import ScanReport
 from villi.report.scan_run import ScanRun
+from villi.report.thumbnails import png
 from villi.scanning.maps import HeatMap, Scanner
+from villi.tissue import blanked
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,12 +46,25 @@ class Scan(Result[ScanReport]):
         return pd.DataFrame(rows, columns=["path", "frame", "seconds", "x", "y", "label", "probability"])
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class ShownMap(HeatMap):
+    """A map that a notebook shows on its frame."""
+
+    frame: Image
+    scanner: Scanner
+
+    def _repr_png_(self) -> bytes:
+        return png(overlay(blanked(self.frame, self.scanner.ignore), self, self.scanner.model.synthetic))
+
+
 def heat_map(model: Saved, image: Any, *, ignore: Any = None, healthy: str | None = None) -> HeatMap:
     """The map and the targets of one frame, in memory. `image` and `ignore` are arrays or file names."""
     scanner = Scanner(opened(model, Layout(healthy=healthy)), ignored(ignore))
     (source,) = as_sources([image])
     with located(source):
-        return scanner.heat_map(scanner.view(source.read()))
+        frame = source.read()
+        found = scanner.heat_map(scanner.view(frame))
+    return ShownMap(found.evidence, found.calibration, found.classes, found.healthy, frame, scanner)
 
 
 def scan(

@@ -48,9 +48,9 @@ def train(
 
     From whole frames a second classifier learns windows of `window` pixels, to scan with. For patches that were
     cut elsewhere, `field_size` says how many pixels across their frames' field of view was. `options` are as
-    for `evaluate`.
+    for `evaluate`, without `repeats`.
     """
-    settings, recipe = Settings(repeats=1, **options), parse_recipe(method or DEFAULT)
+    settings, recipe = Settings.of(options, repeats=1), parse_recipe(method or DEFAULT)
     dataset = read_dataset(data, layout)
     check_splittable(dataset, settings)
     check_sizes(window, field_size)

@@ -47,6 +47,8 @@ def check_length(values: Any, what: str, images: int) -> None:
 
 
 def _listed(images: Images, what: str) -> list[Any]:
+    if getattr(images, "shape", ())[1:] == (1,):
+        return list(np.asarray(images)[:, 0])  # a table's one column
     one_array = (
         isinstance(images, np.ndarray)
         and images.dtype != object

@@ -15,7 +15,7 @@ import numpy as np
 from villi.arrays import Image
 from villi.data.display import from_palette, from_ycbcr, full_range, in_colour, upright, white_of
 from villi.data.files import VIDEO_SUFFIXES, decoding, head, is_dicom, silence
-from villi.data.pixels import MOST_PIXELS, check_area
+from villi.data.pixels import MOST_PIXELS, as_array, check_area
 from villi.errors import VilliError, located
 
 PNG_START = b"\x89PNG\r\n\x1a\n"
@@ -143,9 +143,7 @@ def _with_pillow(path: Path, kind: str) -> Image:
         check_area(opened.height, opened.width)
         if opened.mode == "I":  # a 16-bit PGM
             return np.array(opened).astype(np.uint16)
-        mode = "RGBA" if opened.has_transparency_data else "RGB"
-        image = np.array(opened if opened.mode == mode else opened.convert(mode))
-        return upright(image, opened.getexif().get(ORIENTATION_TAG))
+        return upright(as_array(opened).copy(), opened.getexif().get(ORIENTATION_TAG))
 
 
 def _pillow() -> Any:

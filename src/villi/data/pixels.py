@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -123,7 +124,7 @@ def as_region(mask: ArrayLike) -> Region:
 def with_mask(image: ArrayLike, mask: ArrayLike | None) -> Image:
     """The image with the mask as its alpha. Pixels that were transparent stay so."""
     if mask is None:
-        return np.asarray(image)
+        return as_array(image)
     array, inside = with_channels(image), as_region(mask)
     if inside.shape != array.shape[:2]:
         raise VilliError(
@@ -136,8 +137,16 @@ def with_mask(image: ArrayLike, mask: ArrayLike | None) -> Image:
     return levels
 
 
+def as_array(image: Any) -> Array:
+    """NumPy alone would take a Pillow image's palette indices for grey, and its CMYK for RGB with alpha."""
+    if hasattr(image, "has_transparency_data") and not image.mode.startswith(("I", "F")):
+        mode = "RGBA" if image.has_transparency_data else "RGB"
+        image = image if image.mode == mode else image.convert(mode)
+    return np.asarray(image)
+
+
 def with_channels(image: ArrayLike, what: str = "image") -> Array:
-    array = np.asarray(image)
+    array = as_array(image)
     if array.ndim == 2:
         return array[..., None]
     if array.ndim == 3 and 1 <= array.shape[2] <= 4:

@@ -1,5 +1,6 @@
 """Read a data set from class folders or a table, listing all that is wrong with it at once."""
 
+import os
 import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from villi.data.records import DESIGN, Record, find_patients, join_patients, no_
 from villi.data.rows import as_rows
 from villi.errors import VilliError, refuse
 
+TABLE = "labels.csv"  # what villi calls the tables that it writes
 SYNTHETIC_MARK = "SYNTHETIC.txt"
 YES = frozenset({"yes", "y", "true", "1"})
 
@@ -25,7 +27,7 @@ def read_dataset(
     Unless `labelled`, a plain folder, one image or a table without labels will do.
     With `videos`, the videos in a folder are rows too.
     """
-    path = Path(path)
+    path = as_path(path)
     if not path.exists():
         raise VilliError(f"{path}: there is no such file or folder")
     records = _records(path, layout, videos)
@@ -33,7 +35,12 @@ def read_dataset(
         _forget_partial(records, ("label", "patient", "split"))
     if labelled and not any(record.cells.get("label") or record.problems for record in records):
         raise VilliError(f"{path}: {_no_labels(path, records, layout)}")
-    rows = as_rows(records, _root(path))
+    try:
+        rows = as_rows(records, _root(path))
+    except VilliError as error:
+        if (path / TABLE).is_file():
+            raise VilliError(f"{error}\nTo read the folder's table instead, give {path / TABLE}") from None
+        raise
     classes = {row.label for row in rows if row.label is not None}
     named = layout.healthy
     healthy = names.usual_healthy(classes) if named is None else names.find_class(named or names.MARSH_0, classes)
@@ -65,6 +72,15 @@ def find_inputs(paths: Iterable[str | Path], layout: Layout = DEFAULT_LAYOUT, *,
         found = as_rows(records, _root(path))
         rows += [row if row.line else replace(row, name=row.path.as_posix()) for row in found]
     return rows
+
+
+def as_path(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise VilliError(
+            f"expected the path of a file, a folder or a table, not a {type(given).__name__}; save a table with "
+            "`to_csv`, and give arrays to a descriptor, a TextureClassifier or a loaded model's `predict`"
+        )
+    return Path(given)
 
 
 def _root(path: Path) -> Path:

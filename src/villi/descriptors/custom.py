@@ -20,9 +20,13 @@ def custom_method(path: Path) -> Method:
 
 @cache
 def _defined_in(path: Path, module: str) -> type[Method]:
+    try:
+        defined = runpy.run_path(str(path), run_name=module)
+    except SyntaxError as error:
+        raise VilliError(f"{path}: {error}") from None
     found = [
         each
-        for each in runpy.run_path(str(path), run_name=module).values()
+        for each in defined.values()
         if inspect.isclass(each) and issubclass(each, DirectMethod | TextonMethod) and each.__module__ == module
     ]
     whole = [each for each in found if not inspect.isabstract(each) and hasattr(each, "name")]

@@ -30,7 +30,7 @@ class Extractor:
 
     def __call__(self, sample: Sample) -> Vector:
         if isinstance(self.method, TextonMethod):
-            return self._codebooks.shares(self.method.local_features(sample))
+            return self._codebooks.shares(self.method.checked_features(sample))
         assert isinstance(self.method, DirectMethod)
         features = np.asarray(self.method.measure(sample), np.float32)
         length = _feature_count(self.method)

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, TypeVar
 
@@ -85,6 +85,11 @@ class Method(ABC):
     stack_pixels: ClassVar[int] = 0  # up to so many, `measure` also takes a stack of images and gives a row for each
 
     def __post_init__(self) -> None:
+        kind = type(self)
+        if any(isinstance(value, Field) for value in vars(kind).values()):
+            raise VilliError(f"{kind.__name__} has options, so put @dataclass(frozen=True) above it")
+        if not hasattr(self, "name"):
+            raise VilliError(f'{kind.__name__} needs a name for results to call it by, as in: name = "roughness"')
         for key, declared in self.options().items():
             value = getattr(self, key)
             if not declared.accepts(value):
@@ -93,7 +98,12 @@ class Method(ABC):
 
     @classmethod
     def options(cls) -> dict[str, Option]:
-        return {each.name: each.metadata["option"] for each in fields(cls)}
+        """A field that `option` did not declare is an option of its default's kind."""
+        return {
+            each.name: each.metadata.get("option") or Option(type(each.default), "", None, None)
+            for each in fields(cls)
+            if type(each.default) in KINDS
+        }
 
     def __str__(self) -> str:
         """The method as `-m` takes it, with the parameters that differ from their defaults."""
@@ -146,6 +156,14 @@ class TextonMethod(Method):
 
         A block may have either memory order. It should be a few megabytes at most, and is not kept.
         """
+
+    def checked_features(self, sample: Sample) -> Iterator[Matrix]:
+        for block in self.local_features(sample):
+            if np.ndim(block) != 2:
+                raise VilliError(
+                    f"{self}: `local_features` must yield arrays of points × dimensions, not {np.shape(block)}"
+                )
+            yield block
 
 
 def _spelled(value: object) -> str:

@@ -100,16 +100,18 @@ def parse_recipe(choice: Choice) -> Recipe:
     if isinstance(choice, Method):
         return (choice,)
     if not isinstance(choice, str):
-        raise VilliError(f"a method is a name such as 'ladder', not {choice!r}")
+        raise VilliError(f"a method is a name such as 'ladder', or an instance such as Roughness(), not {choice!r}")
     parts = [part.strip() for part in choice.split("+")]
-    return tuple(dict.fromkeys(_parse(one) for part in parts for one in GROUPS.get(part.lower(), [part])))
+    return _distinct(_parse(one) for part in parts for one in GROUPS.get(part.lower(), [part]))
 
 
 def parse_recipes(choices: Choice | Iterable[Choice] | None) -> list[Recipe]:
     """Read a list of choices, in which a group stands for each of its methods alone."""
-    listed = [choices] if isinstance(choices, Choice) else list(choices or [DEFAULT])
+    listed = [choices] if isinstance(choices, Choice | type) else list(choices or [DEFAULT])
     expanded = [one for choice in listed for one in GROUPS.get(str(choice).strip().lower(), [choice])]
-    return list(dict.fromkeys(map(parse_recipe, expanded)))
+    recipes = list(dict.fromkeys(map(parse_recipe, expanded)))
+    _distinct(method for recipe in recipes for method in recipe)
+    return recipes
 
 
 def learns_textons(methods: Iterable[Method]) -> bool:
@@ -119,6 +121,15 @@ def learns_textons(methods: Iterable[Method]) -> bool:
 
 def recipe_name(recipe: Recipe) -> str:
     return "+".join(map(str, recipe))
+
+
+def _distinct(methods: Iterable[Method]) -> Recipe:
+    """Results and columns go by name, so two methods under one would hide each other."""
+    named: dict[str, Method] = {}
+    for method in methods:
+        if named.setdefault(str(method), method) != method:
+            raise VilliError(f"two different methods are called {method}; give yours a `name` of its own")
+    return tuple(named.values())
 
 
 def _parse(text: str) -> Method:

@@ -25,7 +25,7 @@ def sample_points(method: TextonMethod, sample: Sample, count: int, seed: int) -
     """`count` of the image's local features, drawn evenly and by its pixels alone; repeated if it has few."""
     random = np.random.default_rng([seed, *sample.pixels.digest])
     lots, points = [], []
-    for block in method.local_features(sample):
+    for block in method.checked_features(sample):
         drawn = random.random(len(block))
         chosen = np.flatnonzero(drawn <= np.partition(drawn, count)[count]) if len(block) > count else ...
         lots.append(drawn[chosen])

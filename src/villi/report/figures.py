@@ -29,12 +29,27 @@ STYLE: dict[Any, Any] = {
 }
 
 
+class ShownFigure(Figure):
+    """A notebook shows a plain Figure only once pyplot has drawn one."""
+
+    def _repr_png_(self) -> bytes:
+        with _style():
+            self.savefig(content := io.BytesIO(), format="png")
+        return content.getvalue()
+
+
 @contextmanager
 def canvas(width: float, height: float) -> Iterator[Figure]:
     """A figure to draw on and to save within the block."""
+    with _style():
+        yield ShownFigure((width, height))
+
+
+@contextmanager
+def _style() -> Iterator[None]:
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's own fonts draw the text of an SVG
-        yield Figure((width, height))
+        yield
 
 
 def as_plot(figure: Figure, name: str, description: str, synthetic: bool) -> Plot:

@@ -5,7 +5,6 @@ import time
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 
-import cv2
 import numpy as np
 
 from villi.arrays import Image
@@ -13,7 +12,7 @@ from villi.data.dataset import Row
 from villi.data.video import Frame
 from villi.errors import VilliError
 from villi.report.overlay import overlay, side_by_side
-from villi.report.thumbnails import jpeg
+from villi.report.thumbnails import jpeg, png
 from villi.scanning.maps import HeatMap, Scanner, Target
 from villi.scanning.readings import Reading
 from villi.tissue import blanked
@@ -78,7 +77,7 @@ class Look:
         if Wanted.PREVIEW in job.wanted:
             preview = jpeg(side_by_side(picture, found, synthetic, PREVIEW_SIDE), quality=PREVIEW_QUALITY)
         if Wanted.FILES in job.wanted and drawn is not None:
-            files = {".png": cv2.imencode(".png", drawn[..., ::-1])[1].tobytes(), ".npz": _npz(found, synthetic)}
+            files = {".png": png(drawn), ".npz": _npz(found, synthetic)}
         kept = drawn if Wanted.OVERLAY in job.wanted else None
         return Seen(frame.index, frame.seconds, reading, tuple(found.targets), preview, tuple(files.items()), kept)
 

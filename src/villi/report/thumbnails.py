@@ -30,3 +30,8 @@ def shrunk(picture: Image, side: int) -> Image:
 def jpeg(picture: Image, quality: int = QUALITY) -> bytes:
     """Of an RGB picture."""
     return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def png(picture: Image) -> bytes:
+    """Of an RGB picture."""
+    return cv2.imencode(".png", picture[..., ::-1])[1].tobytes()

@@ -1,7 +1,9 @@
 """How a study is run."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from villi.errors import VilliError
 from villi.jobs import worker_count
@@ -30,6 +32,17 @@ class Settings:
         for name in ("repeats", "seeds"):
             if not 1 <= getattr(self, name) <= MOST_RUNS:
                 raise VilliError(f"{name} must be from 1 to {MOST_RUNS}, not {getattr(self, name)}")
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], **fixed: Any) -> "Settings":
+        """From a caller's keywords. The `fixed` settings are not the caller's to choose."""
+        known = [each.name for each in fields(cls) if each.name not in fixed]
+        for name in options.keys() - known:
+            raise VilliError(
+                f"there is no option {name!r}; the options are {', '.join(known)}, "
+                "and those on reading data go in layout=villi.Layout(...)"
+            )
+        return cls(**options, **fixed)
 
     def title(self, text: str) -> str | None:
         """The title of a progress bar, if any are shown."""

@@ -11,7 +11,7 @@ from PIL import Image as Pillow
 from villi.arrays import Array, Image
 from villi.data.outputs import write_csv
 from villi.data.pixels import check_size
-from villi.data.reader import SYNTHETIC_MARK
+from villi.data.reader import SYNTHETIC_MARK, TABLE
 from villi.errors import VilliError
 from villi.jobs import run
 from villi.synthetic import camera
@@ -99,7 +99,7 @@ def write_study(
 ) -> Path:
     """Write a study as PNG files with `labels.csv` and `SYNTHETIC.txt`. Returns the table's path."""
     folder = Path(folder)
-    table, notice = folder / "labels.csv", folder / SYNTHETIC_MARK
+    table, notice = folder / TABLE, folder / SYNTHETIC_MARK
     if table.exists() and not notice.exists():
         raise VilliError(f"{table} belongs to a study that is not synthetic; choose another folder")
     seen = study(patients=patients, views=views, size=size, seed=seed, jobs=jobs)

@@ -11,10 +11,11 @@ from villi.data.dataset import Box, Dataset, Row
 from villi.data.images import decode_image
 from villi.data.outputs import write_csv
 from villi.data.pixels import as_levels
+from villi.data.reader import TABLE
 from villi.errors import VilliError, located
 from villi.tissue.patches import Cutter
 
-TABLE, FOLDER = "labels.csv", "patches"
+FOLDER = "patches"
 CARRIED = ("patient", "split", "fold", "scale")
 
 
