@@ -165,3 +165,10 @@ def test_trials_in_rounds_give_the_same_predictions(graded, result, monkeypatch)
     again = villi.evaluate(graded, ["lbp", "fractal-mr8"], repeats=2, seeds=3)
     assert rounds == [2, 1, 1]
     assert again.predictions().equals(result.predictions())
+
+
+def test_anonymous_results_are_not_broken_down_by_name(tmp_path):
+    images, labels, patients = grain_images()
+    table = write_images(tmp_path, images, label=labels, patient=patients, name=[f"Smith {p}" for p in patients])
+    with pytest.raises(villi.VilliError, match="would undo --anonymous"):
+        villi.evaluate(table, "lbp", by="Name", anonymous=True)

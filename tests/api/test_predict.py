@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -45,6 +46,8 @@ def test_what_cannot_be_judged_is_not_assessed(model, tmp_path):
         ("not assessed", 0),
         ("lesion", 1),
     ]
+    for _ in range(2):  # a sheet with such rows is still known as villi's own
+        villi.predict(model, table, out=tmp_path / "out.csv")
     with pytest.raises(villi.VilliError, match="image 0: it shows too little usable tissue"):
         villi.load(model).predict([glare])
 
@@ -92,3 +95,25 @@ def test_a_stopped_run_redoes_only_what_is_unfinished_or_changed(model, table, t
     monkeypatch.setattr(Model, "_look", lambda self, row, ignore: looked.append(row.name) or look(self, row, ignore))
     found = villi.predict(model, table, out=tmp_path / "out.csv").to_frame()
     assert looked == ["0.png"] and found.predicted.tolist() == ["lesion", *patches()[1][1:]]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("\r\n", ",histology\r\n"), ("0.png,healthy", "0.png,lesion"), ("\r\n1.png", "\r\nask the lab\r\n1.png")],
+)
+def test_edited_predictions_are_kept(model, table, old, new):
+    villi.predict(model, table, out=(out := table.with_name("out.csv")))
+    edited = out.read_bytes().replace(old.encode(), new.encode())
+    out.write_bytes(edited)
+    with pytest.raises(villi.VilliError, match="was edited"):
+        villi.predict(model, table, out=out)
+    assert out.read_bytes() == edited
+
+
+def test_a_model_at_chance_says_so(model, table):
+    good = villi.load(model)
+    poor = replace(
+        good, performance={"images": {"balanced_accuracy": 0.6, "interval": {"balanced_accuracy": [0.4, 1]}}}
+    )
+    assert "chance" not in str(villi.predict(good, table))
+    assert "chance" in str(villi.predict(poor, table))

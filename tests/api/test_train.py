@@ -153,3 +153,22 @@ def test_training_needs_patients_and_spares_its_inputs(tmp_path):
     table = write_images(tmp_path, images, label=labels, patient=patients)
     with pytest.raises(villi.VilliError, match="one of the inputs"):
         villi.train(table, "lbp", out=table)
+
+
+def test_a_saved_models_specificity_is_its_recall_of_the_healthy_class(tmp_path):
+    table = write_grains(tmp_path, grains={"Marsh 0": 1.5, "Marsh 3a": 1.5, "Marsh 3b": 1.5})
+    result = villi.evaluate(table, model=villi.train(table, "lbp", classifier="logistic").model).to_dict()
+    recall = result["methods"]["lbp"]["recall"]["Marsh 0"]
+    assert result["healthy_against_rest"]["methods"]["lbp"]["specificity"] == pytest.approx(recall) != 0
+
+
+def test_a_model_knows_its_own_training_images(trained, frames):
+    own = villi.evaluate(frames, model=frames.with_name("model.villi"))
+    assert "very images" in own.to_dict()["conclusion"][0]
+    fewer = write_table(frames.with_name("fewer.csv"), read_table(frames)[1:])
+    assert "very images" not in str(villi.evaluate(fewer, model=trained.model))
+
+
+def test_a_notebook_shows_a_map_on_its_frame(trained):
+    shown = villi.heat_map(trained.model, scene(spot(), seed=50))._repr_png_()
+    assert cv2.imdecode(np.frombuffer(shown, np.uint8), cv2.IMREAD_COLOR).shape[0] > SIDE

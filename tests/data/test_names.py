@@ -1,6 +1,6 @@
 import pytest
 
-from villi.data.names import class_names, find_class, natural, plain_number
+from villi.data.names import class_names, find_class, natural, plain_number, strays
 
 
 def test_spellings_of_a_marsh_grade_are_one_class():
@@ -35,3 +35,9 @@ def test_a_class_is_found_by_any_spelling():
 def test_numbers_have_one_spelling_and_sort_by_value():
     assert [plain_number(text) for text in ("2.0", "02", "1,70", "far", "nan")] == ["2", "2", "1.7", "far", "nan"]
     assert sorted(["10", "1.5", "far", "1.25", "2"], key=natural) == ["1.25", "1.5", "2", "10", "far"]
+
+
+def test_words_among_grades_are_strays():
+    assert strays(["Marsh 0", "Marsh 3a", "pending"]) == ["pending"]
+    assert strays(["0", "3c", "normal"]) == ["normal"]
+    assert strays(["0", "1", "polyp"]) == []

@@ -44,7 +44,7 @@ def test_deeper_folders_give_patients_and_a_split(tmp_path):
 
 def test_images_out_of_place_are_all_named(tmp_path):
     lay_out(tmp_path, "a/p1/1.png", "a/2.png", "3.png")
-    with pytest.raises(VilliError, match=r"3.png: it has no patient or label(.|\n)*a/2.png: it has no patient"):
+    with pytest.raises(VilliError, match=r"3.png: .* no patient or label.*\n.*a/2.png: .* no patient"):
         read_dataset(tmp_path)
 
 
@@ -169,7 +169,7 @@ def test_a_patient_sheet_is_joined_to_tables_folders_and_file_names(tmp_path):
     [
         (["7,x"], "patient '007' has no row in p.csv; it has '7'"),
         (["007,y"], "label is 'x', but row 2 of p.csv"),
-        (["007,x", "007,z"], "row 3 of p.csv"),
+        (["007,x", "007,z"], "rows 2 and 3 of p.csv"),
     ],
 )
 def test_a_sheet_that_disagrees_is_refused(tmp_path, lines, cause):
@@ -203,3 +203,17 @@ def test_inputs_are_files_folders_and_tables_whatever_their_labels(tmp_path):
     ]
     assert [row.patient for row in rows] == [None, None, None, "p", "q"]
     assert [row.path.name for row in find_inputs([folder], videos=False)] == ["1.png"]
+
+
+def test_a_patient_without_a_grade_is_found_in_the_sheet(tmp_path):
+    lay_out(tmp_path, "photos/a_1.png", "photos/b_1.png")
+    layout = Layout(patient_pattern="(.)_", patients=table(tmp_path, "patient,label,age", "a,0,7", "b,,9"))
+    with pytest.raises(VilliError, match=r"row 3 of labels\.csv gives patient b no label"):
+        read_dataset(tmp_path / "photos", layout)
+    assert len(find_inputs([tmp_path / "photos"], layout)) == 2
+
+
+def test_a_folder_that_is_no_data_set_points_to_its_table(tmp_path):
+    lay_out(tmp_path, "patches/1.png", "contact-sheet.png", "labels.csv")
+    with pytest.raises(VilliError, match=r"table instead, give .*labels\.csv"):
+        read_dataset(tmp_path)

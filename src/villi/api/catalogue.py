@@ -1,5 +1,6 @@
 """`methods`: what villi can measure."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -18,7 +19,7 @@ class Catalogue:
         return {"methods": {method.name: _facts(method) for method in self.methods}}
 
     def __repr__(self) -> str:
-        return self._table().text()
+        return self._table().text(width=shutil.get_terminal_size((200, 0)).columns)
 
     def _repr_html_(self) -> str:
         return render("notebook.html", lines=[], tables=[self._table("parameters")])

@@ -67,7 +67,7 @@ class Check:
             sizes.append(counted(len(self.sizes) - MOST_SIZES, "other"))
         facts = {
             "Sizes": ", ".join(sizes),
-            "Healthy": self.healthy,
+            "Healthy": self.healthy or "none; name one with --healthy to get sensitivity, specificity and targets",
             "Masks": self.masks,
             "Boxes": self.boxes,
             "Split": _tallied(self.splits),

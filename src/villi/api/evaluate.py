@@ -75,7 +75,7 @@ def evaluate(
         cohort = gather(dataset, settings)
         supplied: dict[Method, Any] = {Supplied(path.name): read_features(path, cohort.rows, layout) for path in tables}
         cohort = cohort.anonymised() if settings.anonymous else cohort
-        subsets, splits = subsets_by(cohort, by), choose_splits(cohort, settings)
+        subsets, splits = subsets_by(cohort, by, settings.anonymous), choose_splits(cohort, settings)
         outcomes = hold_out(cohort, splits, recipes, settings, supplied=supplied, journal=journal)
         comparisons = [compare(cohort, task, splits.tested, outcomes[task], settings, subsets) for task in outcomes]
         result = Evaluation(EvaluationReport(cohort, splits.description, recipes, settings, comparisons, by))

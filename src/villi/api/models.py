@@ -22,6 +22,8 @@ def opened(model: Saved, layout: Layout) -> Model:
     """The model, with the healthy class that the layout names, if it names one."""
     if not isinstance(model, Model | str | os.PathLike):
         raise VilliError("a model is a file, or what `villi.load` gives; a TextureClassifier can `save` such a file")
+    if not isinstance(model, Model) and Path(model).is_dir():
+        raise VilliError(f"{model} is a folder, not a model file; the model comes first, and then the inputs")
     loaded = model if isinstance(model, Model) else load(model)
     return loaded if layout.healthy is None else replace(loaded, healthy=loaded.class_number(layout.healthy))
 

@@ -54,6 +54,7 @@ class Patches:
             lines.append(f"Lesions or frames that gave no patch: {len(self.missed):,}, listed in missed.csv")
             lines += [f"  {miss}" for miss in self.missed[:MOST_SHOWN]]
             lines += ["  …"] * (len(self.missed) > MOST_SHOWN)
+            lines += ["A smaller --size would reach more of them."] * (self.size > SMALLEST_SIDE)
         return "\n".join([*lines, f"Table: {self.table}", f"Contact sheet: {self.contact_sheet}"])
 
 

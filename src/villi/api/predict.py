@@ -17,7 +17,7 @@ from villi.jobs import worker_count
 from villi.journal import Journal, journal_beside
 from villi.model.frames import ignored
 from villi.model.model import Model
-from villi.report.predictions import SIGNATURES, PredictionReport
+from villi.report.predictions import SIGNATURES, PredictionReport, is_edited
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,6 +65,8 @@ def predict(
         if path.suffix.lower() not in SIGNATURES:
             raise VilliError(f"{path}: predictions go to a .csv or a .json file")
         claim_file(path, SIGNATURES[path.suffix.lower()], [*files, *model_file(model)])
+        if path.suffix.lower() == ".csv" and path.exists() and is_edited(path):
+            raise VilliError(f"{path} was edited after villi wrote it; move it away, or choose another name")
     kept = path and len(rows) >= FEWEST_JOURNALLED and journal_beside(path)
     with kept or nullcontext() as journal:
         results = dict(_judged(loaded, rows, ignored(ignore), journal, jobs, "Predicting" if progress else None))

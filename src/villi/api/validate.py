@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from villi.arrays import Matrix
 from villi.data.dataset import Dataset, Row
 from villi.data.images import decode_image
 from villi.data.names import is_marsh
@@ -36,7 +35,7 @@ def validate(model: Model, dataset: Dataset, settings: Settings, by: str | None)
         replace(dataset, rows=tuple(rows), synthetic=dataset.synthetic or model.synthetic), settings, learning=False
     )
     cohort = cohort.anonymised() if settings.anonymous else cohort
-    subsets = subsets_by(cohort, by)
+    subsets = subsets_by(cohort, by, settings.anonymous)
     labels = np.array([numbers[row.label or ""] for row in cohort.rows])
     verdicts = list(
         map(
@@ -51,17 +50,14 @@ def validate(model: Model, dataset: Dataset, settings: Settings, by: str | None)
     if not len(judged):
         raise VilliError(f"{cohort.dataset.path}: no image shows enough usable tissue to judge")
 
-    def compared(task: Task, joined: Matrix) -> Comparison:
-        verdict = Verdict(probabilities[judged] @ joined, scores[judged] @ joined, familiar[judged])
+    def compared(task: Task, verdict: Verdict) -> Comparison:
         return compare(cohort, task, judged, [single_run(model.name, {"test": (judged, verdict)})], settings, subsets)
 
-    classes = tuple(model.labels)
-    graded = all(is_marsh(label) for label in classes)
-    task = Task(f"{len(classes)} classes", classes, labels, model.healthy, graded)
-    comparisons = [compared(task, np.eye(len(classes)))]
-    if screening := task.against_the_rest():
-        diseased = (np.arange(len(classes)) != model.healthy).astype(np.intp)
-        comparisons.append(compared(screening, np.eye(2)[diseased]))
+    classes, verdict = tuple(model.labels), Verdict(probabilities[judged], scores[judged], familiar[judged])
+    task = Task(f"{len(classes)} classes", classes, labels, model.healthy, all(map(is_marsh, classes)))
+    comparisons = [compared(task, verdict)]
+    if (screening := task.against_the_rest()) and model.healthy is not None:
+        comparisons.append(compared(screening, _healthy_or_not(verdict, model.healthy)))
     return ValidationReport(
         cohort,
         "a saved model, tested on " + ("the test rows" if tested else "all of them"),
@@ -73,6 +69,14 @@ def validate(model: Model, dataset: Dataset, settings: Settings, by: str | None)
         unfamiliar=int(np.count_nonzero(~familiar[judged])),
         maps=_maps(model, cohort, labels.tolist(), settings),
     )
+
+
+def _healthy_or_not(verdict: Verdict, healthy: int) -> Verdict:
+    """An image counts as healthy just where `predict` names that class. It ranks by all the others together."""
+    rival = np.delete(verdict.probabilities, healthy, axis=1).max(axis=1)
+    pair = np.column_stack([verdict.probabilities[:, healthy], rival])
+    scores = np.column_stack([verdict.scores[:, healthy], np.delete(verdict.scores, healthy, axis=1).sum(axis=1)])
+    return Verdict(pair / pair.sum(axis=1, keepdims=True), scores, verdict.familiar)
 
 
 def _maps(model: Model, cohort: Cohort, labels: list[int], settings: Settings) -> MapAccuracy | None:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from villi.arrays import Indices
 from villi.data.dataset import Dataset, Row
+from villi.data.names import strays
 from villi.data.survey import Facts
 from villi.words import listed
 
@@ -76,6 +77,11 @@ def cautions(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
             f"the classes go with image size (typically {listed(sorted(sizes))}), so a method may tell "
             "cameras or crops apart and not tissue; cut patches of one size with `villi patches`"
         )
+    if odd := [label for label in strays(dataset.classes) if label != dataset.healthy]:
+        found.append(
+            f"beside the Marsh grades, these count as classes of their own, and not as healthy: {listed(odd)}; "
+            "type the grade where one is meant, and take out rows that have none"
+        )
     if 0 < (masked := sum(row.mask is not None for row in rows)) < len(rows):
         found.append(f"{masked} of the {len(rows)} images have a mask; the others are measured whole")
     if rows and rows[0].patient is not None:
@@ -104,6 +110,8 @@ def patient_advice(dataset: Dataset) -> str:
     else:
         ways.append("--patient-pattern REGEX, whose first group finds the patient in each file name")
     ways += ["a table with a patient column, or --column patient=NAME", "folders laid out as label/patient/image"]
+    if dataset.rows[0].line is None:
+        ways.append(f"--patients SHEET with their labels, if the folders ({listed(dataset.classes)}) are patients")
     return "\n".join(
         [
             f"{dataset.path} does not say which patient each image is from. One patient's images look alike, "

@@ -92,3 +92,10 @@ def _grade(match: re.Match[str]) -> str:
 def usual_healthy(classes: Collection[str]) -> str | None:
     """The class that is healthy unless the user names another."""
     return find_class(MARSH_0, classes) or find_class("healthy", classes)
+
+
+def strays(classes: Collection[str]) -> list[str]:
+    """The classes that are no Marsh grades, where others are."""
+    grades = {name: match for name in classes if (match := _marsh(name))}
+    sure = any(match["named"] or match["grade"][-1] in "abc" for match in grades.values())
+    return [name for name in classes if name not in grades] if sure else []

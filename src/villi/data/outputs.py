@@ -4,6 +4,7 @@ import csv
 import glob
 import hashlib
 import json
+import logging
 import mmap
 import os
 import re
@@ -93,7 +94,8 @@ def output_folder(folder: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
         fresh = {file: _stamp(file, draft) for file in _files(draft)}
         with record.open("a") as stamps:  # first, so that a stop halfway leaves only files that are known
             stamps.writelines(f"{stamp}\n" for stamp in fresh.values())
-        stale = set(_files(folder))
+        if stale := set(_files(folder)):
+            logging.getLogger("villi").info("Replacing the earlier results in %s.", folder)
         for file in fresh:
             target = folder / file.relative_to(draft)
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -30,7 +30,7 @@ def read_dataset(
     path = as_path(path)
     if not path.exists():
         raise VilliError(f"{path}: there is no such file or folder")
-    records = _records(path, layout, videos)
+    records = _records(path, layout, videos, labelled)
     if not labelled and path.is_dir():
         _forget_partial(records, ("label", "patient", "split"))
     if labelled and not any(record.cells.get("label") or record.problems for record in records):
@@ -65,7 +65,7 @@ def find_inputs(paths: Iterable[str | Path], layout: Layout = DEFAULT_LAYOUT, *,
     """
     rows: list[Row] = []
     for path in map(Path, paths):
-        records = _records(path, layout, videos)
+        records = _records(path, layout, videos, labelled=False)
         _forget_partial(records, (*DESIGN, "patient") if path.is_dir() else DESIGN)
         for record in records:
             record.cells.pop("split", None)
@@ -94,7 +94,7 @@ def _is_table(path: Path) -> bool:
     )
 
 
-def _records(path: Path, layout: Layout, videos: bool) -> list[Record]:
+def _records(path: Path, layout: Layout, videos: bool, labelled: bool) -> list[Record]:
     patients = read_records(Path(layout.patients), "patient", layout.columns) if layout.patients else []
     if path.is_dir():
         known = {names.key(row.cells["patient"]) for row in patients if row.cells.get("label")}
@@ -118,7 +118,7 @@ def _records(path: Path, layout: Layout, videos: bool) -> list[Record]:
         absent = [name for name in layout.columns if name not in present]
         refuse([f"{path}: {no_column(name, layout.columns, present)}" for name in absent])
     if layout.patients:
-        join_patients(records, patients, Path(layout.patients))
+        join_patients(records, patients, Path(layout.patients), labelled)
     return records
 
 
@@ -135,7 +135,10 @@ def _no_labels(path: Path, records: Sequence[Record], layout: Layout) -> str:
     if records[0].line is None:
         tables = sorted(path.glob("*.csv")) if path.is_dir() else []
         example = f", such as {tables[0]}" if tables else ""
-        return f"there are no classes; put the images in one folder a class, or give a table{example}"
+        return (
+            "there are no classes; join a sheet of the patients' labels with --patients SHEET, "
+            f"put the images in one folder a class, or give a table{example}"
+        )
     if "label" in records[0].cells:
         return "the label column is empty"
     return no_column("label", layout.columns, records[0].cells)

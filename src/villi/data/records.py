@@ -48,7 +48,8 @@ def read_records(path: Path, subject: str, columns: Mapping[str, str]) -> list[R
         if wanted[subject] not in keys and subject == "patient":
             wanted[subject] = subject  # the option may be meant for the table of images alone
         if wanted[subject] not in keys:
-            raise VilliError(no_column(subject, columns, sheet.header))
+            advice = ". A table with one row a patient goes after --patients, and the folder of images in its place"
+            raise VilliError(no_column(subject, columns, sheet.header) + advice * (subject == "image"))
         places = {name: keys.index(theirs) for name, theirs in wanted.items() if theirs in keys}
         refuse(
             [
@@ -94,12 +95,13 @@ def find_patients(records: Sequence[Record], pattern: str) -> None:
         match = expression.search(image if "/" in pattern else PurePosixPath(image).name)
         record.cells["patient"] = (match and match[group]) or ""
         if not record.cells["patient"]:
-            record.problems.append(f"--patient-pattern {pattern} finds no patient in the file name")
+            advice = "; leave it out if the folders are the patients" * (record.line is None and "/" in image)
+            record.problems.append(f"--patient-pattern {pattern} finds no patient in the file name{advice}")
 
 
-def join_patients(records: Sequence[Record], patients: Sequence[Record], sheet: Path) -> None:
+def join_patients(records: Sequence[Record], patients: Sequence[Record], sheet: Path, labelled: bool) -> None:
     """Add each patient's row of the sheet to the records of that patient's images."""
-    if not any(record.cells.get("patient") for record in records):
+    if not any(record.cells.get("patient") or record.problems for record in records):
         raise VilliError(f"{sheet}: no image has a patient to join on; give --patient-pattern, or a column")
     classes = class_names([one.cells.get("label", "") for one in (*records, *patients)])
 
@@ -117,7 +119,14 @@ def join_patients(records: Sequence[Record], patients: Sequence[Record], sheet: 
             near = unpadded.get(key(patient).lstrip("0"))
             advice = f"it has {near!r}, so write both alike" if near else "add one"
             record.problems.append(f"patient {patient!r} has no row in {sheet.name}; {advice}")
-        for row in rows_of.get(key(patient), ()):
+        own = rows_of.get(key(patient), [])
+        if own and len(labels := {classes[row.cells.get("label", "")] for row in own} - {""}) > 1:
+            rows = " and ".join(str(row.line) for row in own)
+            record.problems.append(f"rows {rows} of {sheet.name} give patient {patient} different labels; keep one")
+            continue
+        if own and "label" in own[0].cells and not (labels or record.cells.get("label")) and labelled:
+            record.problems.append(f"row {own[0].line} of {sheet.name} gives patient {patient} no label; fill it in")
+        for row in own:
             for column, theirs in row.cells.items():
                 ours = record.cells.get(column)
                 if not ours and (column in DESIGN or column not in COLUMNS):

@@ -61,7 +61,7 @@ def _gaps(record: Record, required: Sequence[str]) -> list[str]:
     cells, found = record.cells, []
     if empty := [name for name in required if not cells.get(name)]:
         if record.line is None:
-            found.append(f"it has no {' or '.join(empty)}, as the others do; lay it out like them, or move it")
+            found.append(f"unlike the others, it has no {' or '.join(empty)}; lay it out like them, or move it")
         else:
             verb = "is" if len(empty) == 1 else "are"
             found.append(f"the {' and '.join(empty)} {verb} empty; fill that in, or delete the row")

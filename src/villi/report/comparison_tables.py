@@ -19,7 +19,7 @@ FIGURES = {
 METHOD = Column("Method")
 
 
-def ranking_table(comparison: Comparison, prefix: str, unit: str) -> Table:
+def ranking_table(comparison: Comparison, prefix: str, unit: str, kind: str) -> Table:
     keys, scores = _keys(comparison.ranked[0].images), comparison.scores
     rows: list[list[Cell]] = [
         [
@@ -33,7 +33,7 @@ def ranking_table(comparison: Comparison, prefix: str, unit: str) -> Table:
     rows.append(["majority class (baseline)", *(comparison.majority.get(key) for key in keys), None, None])
     return Table(
         f"{prefix}ranking",
-        f"Held-out results by image, {comparison.task.title}",
+        f"{kind} results by image, {comparison.task.title}",
         [METHOD, *(FIGURES[key] for key in keys), Column("Spread", "percent"), Column("ms/image", ".2f")],
         rows,
         f"Rates are in per cent, with 95% intervals from resampling {unit}s. Where folds or k-means seeds are "
@@ -41,10 +41,10 @@ def ranking_table(comparison: Comparison, prefix: str, unit: str) -> Table:
     ).without_empty_columns()
 
 
-def patient_table(comparison: Comparison, prefix: str) -> Table:
+def patient_table(comparison: Comparison, prefix: str, kind: str) -> Table:
     keys = _keys(comparison.ranked[0].patients)
     rows: list[list[Cell]] = [[_titled(score), *(score.patients[key] for key in keys)] for score in comparison.scores]
-    title = f"Held-out results by patient, {comparison.task.title}"
+    title = f"{kind} results by patient, {comparison.task.title}"
     return Table(f"{prefix}patients", title, [METHOD, *(FIGURES[key] for key in keys)], rows, RULE)
 
 

@@ -29,6 +29,9 @@ MOST_NAMED = 5
 
 @dataclass(frozen=True, eq=False)
 class EvaluationReport:
+    kind = "Held-out"  # starts its titles
+    two_classes = "learned afresh against the rest"
+
     cohort: Cohort
     splits: str
     recipes: Sequence[Recipe]
@@ -49,9 +52,9 @@ class EvaluationReport:
     @cached_property
     def summary(self) -> Summary:
         first = self.comparisons[0]
-        shown = [tables.ranking_table(each, prefix, self.unit) for each, prefix in self._prefixed()]
+        shown = [tables.ranking_table(each, prefix, self.unit, self.kind) for each, prefix in self._prefixed()]
         if self.cohort.has_patients and len(first.methods) <= MOST_MATRICES:
-            shown.append(tables.patient_table(first, ""))
+            shown.append(tables.patient_table(first, "", self.kind))
         if self.by is not None:
             shown.append(tables.subset_table(first, "", self.by))
         shown += tables.confusion_tables(first, "")[: MOST_MATRICES if len(first.methods) <= MOST_MATRICES else 1]
@@ -67,7 +70,7 @@ class EvaluationReport:
         summary, synthetic = self.summary, self.cohort.dataset.synthetic
         made = provenance(study_facts(self.cohort, self.splits, self.recipes, self.settings))
         Document(
-            "Held-out accuracy", summary.subtitle, summary.conclusion, summary.notes, sections, made, synthetic
+            f"{self.kind} accuracy", summary.subtitle, summary.conclusion, summary.notes, sections, made, synthetic
         ).write(folder)
         for comparison, prefix in self._prefixed():
             write_csv(folder / f"{prefix}predictions.csv", *self.predictions(comparison))
@@ -126,8 +129,9 @@ class EvaluationReport:
         for comparison in (each for each in self.comparisons if each.task.screens):
             figures = next(score for score in comparison.ranked if score.name == best.name).images
             healthy = comparison.task.classes[comparison.task.healthy or 0]
+            how = "" if comparison is first else f", {self.two_classes}"
             yield (
-                f"With {healthy} as the healthy class, {best.name} has a sensitivity of "
+                f"With {healthy} as the healthy class{how}, {best.name} has a sensitivity of "
                 f"{percent(figures['sensitivity'].value)} and a specificity of {percent(figures['specificity'].value)}."
             )
 
@@ -135,8 +139,8 @@ class EvaluationReport:
         from villi.report import study_plots as plots  # Matplotlib is slow to import, and only a page needs it
 
         task, best, synthetic = comparison.task, comparison.methods[0], self.cohort.dataset.synthetic
-        results = [tables.ranking_table(comparison, prefix, self.unit)]
-        results += [tables.patient_table(comparison, prefix)] if self.cohort.has_patients else []
+        results = [tables.ranking_table(comparison, prefix, self.unit, self.kind)]
+        results += [tables.patient_table(comparison, prefix, self.kind)] if self.cohort.has_patients else []
         results += [tables.subset_table(comparison, prefix, self.by)] if self.by else []
         drawn = [plots.roc_plot(comparison, f"{prefix}roc", synthetic)] if len(set(comparison.labels)) > 1 else []
         if not prefix and (timed := [score for score in comparison.methods if score.outcome.seconds]):

@@ -1,9 +1,11 @@
 """What results say about the model behind them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from villi.model.model import Model
 from villi.report.document import versions
+from villi.report.summary import percent
 
 NOT_ASSESSED = "not assessed"
 EQUAL_PREVALENCE = "The probabilities assume that the classes are equally common."
@@ -39,3 +41,23 @@ def prevalence_sentence(model: Model) -> str:
         return EQUAL_PREVALENCE
     shares = (f"{label} {share:.0%}" for label, share in zip(model.labels, model.prevalence, strict=True))
     return f"The probabilities assume that the classes are as common as this: {', '.join(shares)}."
+
+
+def held_out_accuracy(model: Model, kind: str) -> tuple[float, float] | None:
+    """The balanced accuracy of "images" or "windows", and the low end of its interval, if the model records them."""
+    match model.performance.get(kind, model.performance.get("images")):
+        case {"balanced_accuracy": float(value), "interval": {"balanced_accuracy": [float(low), _]}}:
+            return value, low
+        case {"balanced_accuracy": float(value)}:
+            return value, value
+    return None
+
+
+def weakness(model: Model, kind: str) -> Iterator[str]:
+    """A sentence for a model whose results may mean nothing."""
+    chance = 1 / len(model.classes_)
+    if (found := held_out_accuracy(model, kind)) and found[1] <= chance:
+        yield (
+            f"Do not rely on this model: on the {kind} of held-out patients its balanced accuracy was "
+            f"{percent(found[0])}, which is not clearly better than chance ({percent(chance)})."
+        )

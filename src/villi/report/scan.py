@@ -11,7 +11,7 @@ import numpy as np
 from villi.data.outputs import write_csv
 from villi.model.model import Model
 from villi.report.document import Document, Section, Thumbnail, versions
-from villi.report.models import EQUAL_PREVALENCE, NOT_ASSESSED, model_facts, model_provenance
+from villi.report.models import EQUAL_PREVALENCE, NOT_ASSESSED, model_facts, model_provenance, weakness
 from villi.report.player import clock, player
 from villi.report.summary import Summary, percent
 from villi.report.tables import Cell, Column, Table
@@ -155,6 +155,7 @@ class ScanReport:
         return sorted(found, key=lambda triple: -triple[2].probability)
 
     def _conclusion(self) -> Iterator[str]:
+        yield from weakness(self.model, "windows")
         assessed = sum(each.coverage for each in self.inputs) / len(self.inputs)
         if not assessed:
             yield f"Nothing could be assessed. {WHY_NOT_ASSESSED}"
@@ -170,6 +171,7 @@ class ScanReport:
             )
         else:
             yield f"No target reaches the threshold, in the {percent(assessed)} of the picture that was assessed."
+            yield "That does not show that the tissue is healthy."
         if self.model.healthy is not None:
             yield (
                 f"A target needs a probability of {percent(self.model.threshold)} that the tissue is not "
@@ -244,7 +246,8 @@ class ScanReport:
             Thumbnail(shot.preview, [each.name, shot.verdict]) for each in stills for shot in each.shots if shot.preview
         ]
         if shown:
-            text = f"The {len(shown)} most suspicious; the folder holds them all." * (len(shown) < len(stills))
+            text = f"The {len(shown)} most suspicious; the folder holds them all. " * (len(shown) < len(stills))
+            text += "Black boxes cover whatever may be text."
             yield Section("Frames", text, pictures=shown)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from villi.data.outputs import write_csv
 from villi.study.intervals import Estimate
@@ -66,13 +66,14 @@ class Table:
             return 0
         return values[place - 1] / (1 if self.columns[place].style == "percent" else sum(values))
 
-    def text(self, interval_for: Sequence[str] | None = None) -> str:
-        """As wide as it needs. In a narrow terminal, intervals are kept only for the named columns."""
+    def text(self, interval_for: Sequence[str] | None = None, *, width: int = 10_000) -> str:
+        """As wide as it needs, up to `width`. In a narrow terminal, intervals are kept only for the named columns."""
         from rich import box, console, table, text
 
         grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for column in self.columns:
-            grid.add_column(text.Text(column.title), justify="left" if column.style == "text" else "right")
+        for place, column in enumerate(self.columns):
+            side: Literal["left", "right"] = "left" if column.style == "text" else "right"
+            grid.add_column(text.Text(column.title), justify=side, overflow="fold", no_wrap=not place)
         for row in self.rows:
             shown = [
                 column.show_whole(cell) if interval_for is None or column.title in interval_for else column.show(cell)
@@ -80,10 +81,10 @@ class Table:
             ]
             grid.add_row(*map(text.Text, shown))
         page = io.StringIO()
-        console.Console(file=page, width=10_000, color_system=None, force_jupyter=False).print(grid)
+        console.Console(file=page, width=width, color_system=None, force_jupyter=False).print(grid)
         lines = [line.rstrip() for line in page.getvalue().splitlines()]
         if interval_for is None and max(map(len, lines)) > shutil.get_terminal_size((130, 0)).columns:
-            return self.text([column.title for column in self.columns[:3]])
+            return self.text([column.title for column in self.columns[:3]], width=width)
         return "\n".join([self.title, *lines])
 
     def write(self, folder: Path) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from villi.model.model import Model
 from villi.report import comparison_tables as tables
 from villi.report.evaluation import EvaluationReport
-from villi.report.models import model_facts, prevalence_sentence
+from villi.report.models import model_facts, prevalence_sentence, weakness
 from villi.report.summary import Summary, percent, study_facts
 
 KEPT = (
@@ -29,7 +29,8 @@ def performance(report: EvaluationReport) -> dict[str, Any]:
     """The held-out figures that travel with a model. They name no file and no patient."""
     (own,) = tables.comparison_facts(report.comparisons[0])["methods"].values()
     general = study_facts(report.cohort, report.splits, report.recipes, report.settings)
-    return {key: general[key] for key in ("splits", "images", "patients", "independent_images")} | {
+    general["digest"] = report.cohort.digest
+    return {key: general[key] for key in ("splits", "images", "patients", "independent_images", "digest")} | {
         key: own[key] for key in KEPT if key in own
     }
 
@@ -50,7 +51,7 @@ class TrainingReport:
         own = self.images.summary
         shown = list(own.tables)
         if self.windows is not None:
-            table = tables.ranking_table(self.windows.comparisons[0], "window-", self.windows.unit)
+            table = tables.ranking_table(self.windows.comparisons[0], "window-", self.windows.unit, self.windows.kind)
             shown.append(replace(table, title=f"Held-out results by window of {self.model.window} px"))
         return Summary(own.subtitle, [*own.conclusion, *self._conclusion()], [*own.notes, *self._notes()], shown)
 
@@ -59,6 +60,7 @@ class TrainingReport:
         if self.windows is not None:
             found = percent(model.performance["windows"]["balanced_accuracy"])
             yield f"It scans with a second classifier, of {model.window} px windows, which reaches {found}."
+        yield from weakness(model, "images" if self.windows is None else "windows")
         if model.calibration is not None and model.healthy is not None:
             basis = "scanned frames" if model.calibration.scanned else "patches"
             yield (

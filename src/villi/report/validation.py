@@ -29,6 +29,9 @@ MAP_FIGURES = {
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ValidationReport(EvaluationReport):
+    kind = "Saved model's"
+    two_classes = "counting any other class as diseased"
+
     model: Model
     unfamiliar: int  # images that are scored here, though `predict` would not assess them
     maps: MapAccuracy | None
@@ -45,6 +48,12 @@ class ValidationReport(EvaluationReport):
         return replace(own, notes=[*self._notes(), *own.notes], tables=[*own.tables, *self._map_tables()])
 
     def _conclusion(self) -> Iterator[str]:
+        match self.model.performance:
+            case {"images": {"digest": self.cohort.digest, "balanced_accuracy": float(honest)}}:
+                yield (
+                    "These are the very images that the model was trained on, so the figures here say nothing about "
+                    f"new patients. On held-out patients its balanced accuracy was {percent(honest)}."
+                )
         if self.maps is not None:
             found = self.maps.figures()
             yield (

@@ -1,5 +1,6 @@
 """A data set that has passed every check, in an order that depends on its pixels alone."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -36,6 +37,11 @@ class Cohort:
     @property
     def has_patients(self) -> bool:
         return self.rows[0].patient is not None
+
+    @property
+    def digest(self) -> str:
+        """The same for the same set of images. It tells nothing about any one of them."""
+        return hashlib.sha256(b"".join(sorted(fact.digest for fact in self.facts))).hexdigest()[:16]
 
     @cached_property
     def labels(self) -> Indices:

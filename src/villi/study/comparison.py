@@ -80,12 +80,15 @@ def single_run(name: str, folds: Mapping[str, tuple[Indices, Verdict]]) -> Outco
     return Outcome(name, probabilities, scores, names, np.full(names.shape, np.nan))
 
 
-def subsets_by(cohort: Cohort, column: str | None) -> Array | None:
+def subsets_by(cohort: Cohort, column: str | None, anonymous: bool) -> Array | None:
     if column is None:
         return None
     values = np.array([value or "(empty)" for value in cohort.column(column)])
     if (count := len(set(values))) > MOST_SUBSETS:
         raise VilliError(f"the column {column!r} has {count} values; results are broken down by at most {MOST_SUBSETS}")
+    lone = sum(len(set(cohort.groups[values == value])) == 1 for value in set(values))
+    if anonymous and 2 * lone > count and column.strip().lower() != "patient":
+        raise VilliError(f"the column {column!r} tells patients apart, so --by would undo --anonymous; leave one out")
     return values
 
 
