@@ -7,6 +7,7 @@ paper prints the sum entropy in its place.
 import numpy as np
 
 from villi.arrays import Array, Levels, Matrix, Region
+from villi.data.pixels import WHITE
 from villi.errors import VilliError
 from villi.transforms.kernel import as_stack, kernel
 
@@ -46,10 +47,14 @@ def cooccurrences(grey: Levels, *, levels: int = 32, step: int = 1, inside: Regi
 def _count_pairs(planes: Levels, inside: Region, levels: int, step: int) -> Array:
     """Walks a plane as one long row. The outside, and a gap after each row, have a level of their own."""
     (_, height, width), side = planes.shape, levels + 1
-    stride, counts = width + step, np.empty((len(planes), len(DIRECTIONS), levels, levels), np.uint32)
+    stride, counts = width + step, np.zeros((len(planes), len(DIRECTIONS), levels, levels), np.uint32)
     quantised = np.full((height + step) * stride + step, levels, np.uint16)
     tallies, cells = np.empty((len(DIRECTIONS), side * side), np.uint32), np.empty((len(DIRECTIONS), BLOCK), np.uint32)
     for plane in range(len(planes)):
+        darkest, lightest = np.uint16(WHITE), np.uint16(0)  # a patch of tissue takes few of the levels
+        values = planes[plane].reshape(-1)
+        for i in range(len(values)):
+            darkest, lightest = min(darkest, values[i]), max(lightest, values[i])
         for y in range(height):
             for x in range(width):
                 level = np.uint32(planes[plane, y, x] * levels) >> 16
@@ -66,8 +71,8 @@ def _count_pairs(planes: Levels, inside: Region, levels: int, step: int) -> Arra
                     tallies[direction, cells[direction, i]] += 1
         for direction in range(len(DIRECTIONS)):
             tally = tallies[direction].reshape(side, side)
-            for one in range(levels):
-                for other in range(levels):
+            for one in range(darkest * levels >> 16, (lightest * levels >> 16) + 1):
+                for other in range(darkest * levels >> 16, (lightest * levels >> 16) + 1):
                     counts[plane, direction, one, other] = tally[one, other] + tally[other, one]
     return counts
 
@@ -96,15 +101,21 @@ def _statistics(counts: Array) -> Matrix:
     statistics = np.empty((len(counts), len(STATISTICS)))
     marginal, sums, gaps = np.empty(levels), np.empty(2 * levels), np.empty(levels)
     for index in range(len(counts)):
-        unit = 1 / max(counts[index].sum(), 1)
-        marginal[:] = sums[:] = gaps[:] = 0
+        sums[:] = gaps[:] = 0
+        for one in range(levels):
+            total = 0
+            for other in range(levels):
+                total += counts[index, one, other]
+            marginal[one] = total
+        unit, first = 1 / max(marginal.sum(), 1), levels
         second_moment = inverse_moment = entropy = 0.0
         for one in range(levels):
-            for other in range(one + 1):
+            if not marginal[one]:
+                continue
+            first, marginal[one] = min(first, one), marginal[one] * unit
+            for other in range(first, one + 1):
                 if counts[index, one, other]:
                     share, cells = counts[index, one, other] * unit, 1 if one == other else 2
-                    marginal[one] += cells * share / 2
-                    marginal[other] += cells * share / 2
                     sums[one + other] += cells * share
                     gaps[one - other] += cells * share
                     second_moment += cells * share**2
