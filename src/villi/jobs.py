@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Done: TypeAlias = tuple[list[Any], float]  # a batch's results, and the seconds that they took
 
-BATCH_SECONDS = 0.1  # long beside handing a batch over, and short beside the wait for Ctrl-C or a progress bar
+BATCH_SECONDS = 0.25  # long beside handing a batch over, and short beside the wait for Ctrl-C or a progress bar
 LARGEST_BATCH = 16  # for tasks whose results may be large
 BATCHES_PER_WORKER = 2  # of what remains, so that the workers finish together
 AHEAD = 3  # batches that wait for each worker, so that one slow batch idles no other
