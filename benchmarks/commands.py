@@ -30,6 +30,7 @@ COMMANDS = (  # {N} is a table of N synthetic patches of 128×128, in four Marsh
     "predict model.villi {20000} -o predictions.csv",
     "evaluate {6000} --out ladder",
     "evaluate {6000} -m dense-sift --out sift",
+    "evaluate {6000} -m dtcwt --classifier svm --repeats 1",
 )
 
 

@@ -26,5 +26,6 @@ def section(images: Images, only: str = "") -> str:
     return (
         "## Every method, at every size\n\nNanoseconds for a pixel of an RGB image, on one thread, through "
         "`villi.descriptor(name).transform`. The aim is a range within 2×. The log-polar methods read only the "
-        "largest central disc, so an oblong image costs them far less for each of its pixels.\n\n" + table(header, rows)
+        "largest central disc, which is a twentieth of a 1024×64 image, so each of its pixels costs them far less.\n\n"
+        + table(header, rows)
     )
