@@ -112,8 +112,10 @@ class Descriptor(TransformerMixin, MethodEstimator):
         return learns_textons(self._recipe())
 
     def _extractors(self) -> list[Extractor]:
+        if not learns_textons(recipe := self._recipe()):
+            return [Extractor(method) for method in recipe]
         check_is_fitted(self)
-        return self.extractors_ if self._learns() else [Extractor(method) for method in self._recipe()]
+        return self.extractors_
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "extractors_") or not self._learns()

@@ -162,22 +162,22 @@ def _filter(
 ) -> None:
     """One tree's two filters at once, since loading the runs costs more than the arithmetic.
 
-    Runs are named by where they start: a view would count references, which costs as much as a short run.
+    The caller says where the runs start: passing views would count references, which costs as much as a short run.
     """
-    groups = len(starts) // 2
-    for group in range(tree * groups, (tree + 1) * groups):
+    groups, runs, lows, highs = len(starts) // 2, source[first:], out[low:], out[high:]
+    for later in range(groups):
+        group = tree * groups + later
         la, lb, lc, ld, le, lf, lg = _seven(weights, 2 * group)
         ha, hb, hc, hd, he, hf, hg = _seven(weights, 2 * group + 1)
         sa, sb, sc, sd, se, sf, sg = _seven(starts, group)
         for i in range(np.uintp(length)):
-            at, to_low, to_high = np.uintp(first) + i, np.uintp(low) + i, np.uintp(high) + i
-            a, b, c, d = source[sa + at], source[sb + at], source[sc + at], source[sd + at]
-            e, f, g = source[se + at], source[sf + at], source[sg + at]
+            a, b, c, d = runs[sa + i], runs[sb + i], runs[sc + i], runs[sd + i]
+            e, f, g = runs[se + i], runs[sf + i], runs[sg + i]
             smooth = la * a + lb * b + lc * c + ld * d + le * e + lf * f + lg * g
             detail = ha * a + hb * b + hc * c + hd * d + he * e + hf * f + hg * g
-            if group > tree * groups:
-                smooth, detail = smooth + out[to_low], detail + out[to_high]
-            out[to_low], out[to_high] = smooth, detail
+            if later:
+                smooth, detail = smooth + lows[i], detail + highs[i]
+            lows[i], highs[i] = smooth, detail
 
 
 @kernel
