@@ -10,18 +10,19 @@ import numpy as np
 import villi
 from benchmarks.images import Images
 from benchmarks.markdown import figure, table
-from benchmarks.timing import best_times
+from benchmarks.timing import best_times, seconds_of
 from villi.arrays import Image
 
-SECONDS = 0.3  # of work for each core
-TURNS = 7
+SECONDS = 0.25  # of work for each core
+TURNS = 15
 
 
 def section(images: Images, only: str = "") -> str:
     rows = [_row(name, images.patches(16)) for name in [*villi.method_names("all"), "paper"] if only in name]
     return (
-        f"## Two cores\n\nPatches of 128×128 a second, held in memory: the best of {TURNS} turns. The aim is 90% of "
-        "what two processes reach, which are already running and hand back no features.\n\n"
+        f"## Two cores\n\nPatches of 128×128 a second, held in memory: the median of {TURNS} turns. The last column "
+        "is the median of the turns' ratios, and varies by a few points between runs. The aim is 90% of what two "
+        "processes reach, which are already running and hand back no features.\n\n"
         + table(["Method", "One thread", "Two threads", "Two processes", "Threads / processes"], rows)
     )
 
@@ -37,11 +38,12 @@ def _row(name: str, patches: list[Image]) -> list[str]:
     for process in processes:
         process.start()
     jobs = [lambda: one.transform(work), lambda: two.transform(work * 2), lambda: (meeting.wait(), meeting.wait())]
-    alone, together, apart = best_times(jobs, 0, TURNS)
+    turns = np.array([list(map(seconds_of, jobs)) for _ in range(TURNS)])
+    alone, together, apart = np.median(turns, axis=0)
     for process in processes:
         process.join()
     rates = len(work) / alone, 2 * len(work) / together, 2 * len(work) / apart
-    return [f"`{name}`", *map(figure, rates), f"{apart / together:.0%}"]
+    return [f"`{name}`", *map(figure, rates), f"{np.median(turns[:, 2] / turns[:, 1]):.0%}"]
 
 
 def _serve(transformer: Any, work: Sequence[Image], meeting: Any) -> None:
