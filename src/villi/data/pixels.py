@@ -59,8 +59,9 @@ def as_pixels(image: ArrayLike) -> Pixels:
 def stacked(images: Sequence[Pixels]) -> Pixels:
     """Unmasked images of one shape and type. `numpy.stack` would give up the GIL, and queue for it, for each."""
     first = images[0].stored
-    joined = np.frombuffer(bytearray().join([image.stored.data for image in images]), first.dtype)
-    return Pixels(joined.reshape(len(images), *first.shape), None)
+    stack = np.empty((len(images), *first.shape), first.dtype)
+    cv2.vconcat([image.stored for image in images], stack.reshape(-1, *first.shape[1:]))
+    return Pixels(stack, None)
 
 
 def check_size(height: int, width: int) -> None:

@@ -35,11 +35,9 @@ class FractalOrientation(DirectMethod):
         ]
 
     def measure(self, sample: Sample) -> Vector:
-        dimensions = [
-            box_dimensions(members, len(TEMPLATES), sizes=self.boxes, inside=sample.inside)
-            for members in template_members(sample.grey_levels, WINDOWS)
-        ]
-        return (framelet_analysis(len(WINDOWS)) @ np.array(dimensions)).ravel()
+        members = template_members(sample.grey_levels, WINDOWS)
+        dimensions = box_dimensions(members, len(TEMPLATES), sizes=self.boxes, inside=sample.inside)
+        return (framelet_analysis(len(WINDOWS)) @ dimensions).ravel()
 
     def explain(self, sample: Sample) -> list[Panel]:
         return [

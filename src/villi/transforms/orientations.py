@@ -4,7 +4,7 @@ Direction d is the sector of 45° around the angle 45°·d, from x towards y. Al
 stay ties. They come from integral images that may wrap round, since only their differences are used.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -31,7 +31,7 @@ TEMPLATE_BITS = np.array(
 )
 
 
-def template_members(grey: Levels, windows: Sequence[int]) -> Iterator[Array]:
+def template_members(grey: Levels, windows: Sequence[int]) -> Array:
     """For each odd window side, an H×W map with bit t set where the pixel has template t of TEMPLATES.
 
     A direction is on where it holds at least an eighth of the window's gradient magnitude, so some always is.
@@ -43,8 +43,9 @@ def template_members(grey: Levels, windows: Sequence[int]) -> Iterator[Array]:
     padded = mirrored(grey, rim)
     integrals = np.zeros((DIRECTIONS, *padded.shape), np.uint32)
     _integrate(padded, integrals)
-    for window in windows:
-        yield _members(integrals, window, rim, TEMPLATE_BITS)
+    members = np.empty((len(windows), *grey.shape), np.uint32)
+    _each_window(integrals, np.array(windows), TEMPLATE_BITS, members)
+    return members
 
 
 @kernel
@@ -70,11 +71,16 @@ def _integrate(grey: Levels, integrals: Array) -> None:
 
 
 @kernel
-def _members(integrals: Array, window: int, rim: int, template_bits: Array) -> Array:
-    stride = integrals.shape[2]
-    height, width = integrals.shape[1] - 2 * rim, stride - 2 * rim
+def _each_window(integrals: Array, windows: Array, template_bits: Array, members: Array) -> None:
+    for index in range(len(windows)):
+        _members(integrals, windows[index], template_bits, members[index])
+
+
+@kernel
+def _members(integrals: Array, window: int, template_bits: Array, members: Array) -> None:
+    (height, width), stride = members.shape, integrals.shape[2]
+    rim = (stride - width) // 2
     planes, rows = integrals.reshape(DIRECTIONS, -1), max(1, BLOCK // stride)
-    members = np.empty((height, width), np.uint32)
     sums, totals = np.empty((DIRECTIONS, rows * stride), np.uint32), np.empty(rows * stride, np.uint32)
     codes = np.empty(rows * stride, np.uint32)
     for top in range(0, height, rows):
@@ -96,4 +102,3 @@ def _members(integrals: Array, window: int, rim: int, template_bits: Array) -> A
             source, target = codes[row * stride :], members[top + row]
             for i in range(width):
                 target[i] = template_bits[source[i]]
-    return members
