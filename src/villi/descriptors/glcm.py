@@ -9,6 +9,8 @@ from villi.descriptors.method import LARGE_STACK, DirectMethod, Panel, option
 from villi.descriptors.sample import Sample
 from villi.transforms.cooccurrence import MOST_LEVELS, STATISTICS, cooccurrences, haralick_statistics
 
+MOST_STACKED_LEVELS = 64  # with more, the matrices outweigh a small patch
+
 
 @dataclass(frozen=True)
 class Glcm(DirectMethod):
@@ -17,10 +19,13 @@ class Glcm(DirectMethod):
     name = "glcm"
     family = "co-occurrence"
     source = "Haralick, Shanmugam and Dinstein 1973"
-    stack_pixels = LARGE_STACK
 
     levels: int = option(32, "equal grey levels from black to white", within=(2, MOST_LEVELS))
     step: int = option(1, "rows or columns between the pixels of a pair", within=(1, 16))
+
+    @property
+    def stack_pixels(self) -> int:  # type: ignore[override]
+        return LARGE_STACK if self.levels <= MOST_STACKED_LEVELS else 0
 
     def matrices(self, sample: Sample) -> Array:
         return cooccurrences(sample.grey_levels, levels=self.levels, step=self.step, inside=sample.inside)

@@ -17,7 +17,7 @@ from villi.errors import VilliError
 Value = TypeVar("Value", bool, int, float, str)
 
 STACK = 1 << 17  # pixels: enough that Python's share of the work is small, and few enough to stay in the cache
-LARGE_STACK = 1 << 19  # for methods that spend only a few nanoseconds on a pixel
+LARGE_STACK = 1 << 21  # a full-HD frame's worth, for methods that spend only a few nanoseconds on a pixel
 
 KINDS: dict[type, tuple[type | tuple[type, ...], str]] = {
     bool: ((bool, np.bool_), "true or false"),
