@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import product
 
-import cv2
 import numpy as np
 
 from villi.arrays import Array, Matrix, Vector
@@ -74,7 +73,7 @@ def local_vectors(pyramid: Sequence[Array], gains: Vector) -> Iterator[tuple[int
         wide, start = np.empty((len(planes) * orientations * heights.sum(), width), np.float32), 0
         for level in pyramid:
             lines = level[some].reshape(-1, level.shape[3])
-            cv2.resize(lines, (width, len(lines)), wide[start : start + len(lines)])
+            _widen(np.ascontiguousarray(lines), wide[start : start + len(lines)])
             start += len(lines)
         for plane, top in product(planes, range(0, height, strip)):
             block = np.empty((len(pyramid), orientations, min(strip, height - top), width), np.float32)
@@ -93,6 +92,20 @@ def _cosines(length: int) -> Matrix:
 def _waves(length: int) -> Matrix:
     basis = np.fft.rfft(np.eye(length), axis=0, norm="ortho")
     return np.vstack([basis.real, basis.imag]).astype(np.float32)
+
+
+@kernel
+def _widen(lines: Matrix, wide: Matrix) -> None:
+    """Interpolate along each line. OpenCV 4 rounds a line by its place among the others."""
+    columns, width = lines.shape[1], wide.shape[1]
+    lefts, rights, shares = np.empty(width, np.uint32), np.empty(width, np.uint32), np.empty(width, np.float32)
+    for i in range(width):
+        place = min(max((i + 0.5) * columns / width - 0.5, 0), columns - 1)
+        lefts[i], rights[i], shares[i] = int(place), min(int(place) + 1, columns - 1), place - int(place)
+    for line in range(len(lines)):
+        for i in range(width):
+            left = lines[line, lefts[i]]
+            wide[line, i] = left + shares[i] * (lines[line, rights[i]] - left)
 
 
 @kernel
