@@ -150,3 +150,8 @@ def test_masks_that_a_scorer_drops_are_missed_and_those_in_alpha_are_not(recwarn
 def test_an_argument_of_the_wrong_kind_is_named(call, message):
     with pytest.raises(villi.VilliError, match=message):
         call()
+
+
+def test_classes_may_be_fractions():
+    grades = [{"fine": 0.5, "medium": 1.5, "coarse": 2.5}[label] for label in LABELS]
+    assert villi.TextureClassifier("lbp").fit(IMAGES, grades).score(IMAGES, grades) > 0.9

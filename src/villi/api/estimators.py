@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from villi.arrays import Array, Matrix, Vector
@@ -215,8 +214,9 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
     def score(
         self, X: Images, y: ArrayLike, sample_weight: ArrayLike | None = None, masks: Images | None = None
     ) -> float:
-        """Accuracy."""
-        return float(accuracy_score(y, self.predict(X, masks), sample_weight=sample_weight))
+        """Accuracy. scikit-learn's own refuses classes such as 0.5 and 1.5."""
+        weights = None if sample_weight is None else np.asarray(sample_weight)
+        return float(np.average(self.predict(X, masks) == np.asarray(y), weights=weights))
 
     def _model(self, masks: Images | None) -> Model:
         check_is_fitted(self)
