@@ -22,7 +22,10 @@ def refuse(problems: Sequence[str]) -> None:
 
 
 class located:
-    """Put the place, such as a file or a row, before the message of an error raised inside."""
+    """Put the place, such as a file or a row, before the message of an error raised inside.
+
+    It is a class because it wraps every image, and `contextmanager` is slow beside a small patch.
+    """
 
     def __init__(self, place: object) -> None:
         self.place = place

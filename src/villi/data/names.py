@@ -64,7 +64,7 @@ def class_names(labels: Collection[str]) -> dict[str, str]:
     classes = spellings(labels)
     matches = {label: match for label in classes if (match := _marsh(label))}
     named = any(match["named"] for match in matches.values())
-    lettered = any(match["grade"][-1] in "abc" for match in matches.values())
+    lettered = any(map(_is_lettered, matches.values()))
     if named or (lettered and len(matches) == len(classes)):
         classes |= {label: _grade(match) for label, match in matches.items()}
     return classes
@@ -85,6 +85,11 @@ def _marsh(label: str) -> re.Match[str] | None:
     return _MARSH.fullmatch(re.sub(r"[\s_:.()\u2010-\u2015-]", "", key(label)))
 
 
+def _is_lettered(match: re.Match[str]) -> bool:
+    """A grade such as 3a is Marsh's, where a bare number may be anything."""
+    return match["grade"][-1] in "abc"
+
+
 def _grade(match: re.Match[str]) -> str:
     return "Marsh " + re.sub("|".join(_ROMAN), lambda numeral: _ROMAN[numeral[0]], match["grade"])
 
@@ -97,5 +102,5 @@ def usual_healthy(classes: Collection[str]) -> str | None:
 def strays(classes: Collection[str]) -> list[str]:
     """The classes that are no Marsh grades, where others are."""
     grades = {name: match for name in classes if (match := _marsh(name))}
-    sure = any(match["named"] or match["grade"][-1] in "abc" for match in grades.values())
+    sure = any(match["named"] or _is_lettered(match) for match in grades.values())
     return [name for name in classes if name not in grades] if sure else []

@@ -119,12 +119,14 @@ def join_patients(records: Sequence[Record], patients: Sequence[Record], sheet: 
             near = unpadded.get(key(patient).lstrip("0"))
             advice = f"it has {near!r}, so write both alike" if near else "add one"
             record.problems.append(f"patient {patient!r} has no row in {sheet.name}; {advice}")
-        own = rows_of.get(key(patient), [])
-        if own and len(labels := {classes[row.cells.get("label", "")] for row in own} - {""}) > 1:
+            continue
+        own = rows_of[key(patient)]
+        labels = {classes[row.cells.get("label", "")] for row in own} - {""}
+        if len(labels) > 1:
             rows = " and ".join(str(row.line) for row in own)
             record.problems.append(f"rows {rows} of {sheet.name} give patient {patient} different labels; keep one")
             continue
-        if own and "label" in own[0].cells and not (labels or record.cells.get("label")) and labelled:
+        if labelled and "label" in own[0].cells and not (labels or record.cells.get("label")):
             record.problems.append(f"row {own[0].line} of {sheet.name} gives patient {patient} no label; fill it in")
         for row in own:
             for column, theirs in row.cells.items():

@@ -86,8 +86,8 @@ def subsets_by(cohort: Cohort, column: str | None, anonymous: bool) -> Array | N
     values = np.array([value or "(empty)" for value in cohort.column(column)])
     if (count := len(set(values))) > MOST_SUBSETS:
         raise VilliError(f"the column {column!r} has {count} values; results are broken down by at most {MOST_SUBSETS}")
-    lone = sum(len(set(cohort.groups[values == value])) == 1 for value in set(values))
-    if anonymous and 2 * lone > count and column.strip().lower() != "patient":
+    lone = (len(set(cohort.groups[values == value])) == 1 for value in set(values))
+    if anonymous and column.strip().lower() != "patient" and 2 * sum(lone) > count:
         raise VilliError(f"the column {column!r} tells patients apart, so --by would undo --anonymous; leave one out")
     return values
 
