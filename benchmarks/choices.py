@@ -55,7 +55,7 @@ class Study:
     trials: list[tuple[Array, Array]]
 
     @classmethod
-    def of(cls, whole: Set, kept: Array, half: Array, *pools: Array) -> "Study":
+    def of(cls, whole: Set, kept: Array, half: Array, *pools: Array) -> Study:
         """Each half is scored in turn, after learning from the other half of each pool."""
         trials = [((pool & ~held)[kept], held[kept]) for pool in pools for held in (half, ~half)]
         return cls(whole["image"][kept], whole.labels[kept], trials)

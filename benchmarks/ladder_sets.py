@@ -47,7 +47,7 @@ class Sets:
     curet: Set
 
     @classmethod
-    def under(cls, data: Path) -> "Sets":
+    def under(cls, data: Path) -> Sets:
         return cls(*(Set(data / name) for name in ("kth-tips", "laryngeal", "curet-scale")))
 
     def accuracies(self, features: Callable[[Set], Matrix], learn: Learner) -> list[str]:

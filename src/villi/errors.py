@@ -8,7 +8,7 @@ from villi.words import bulleted
 class VilliError(ValueError):
     """Says what is wrong, where, and what to do. The command line shows it without a traceback."""
 
-    def detached(self) -> "VilliError":
+    def detached(self) -> VilliError:
         """A copy to keep as an item's result. The traceback would keep the item's pixels alive."""
         return VilliError(*self.args)
 

@@ -10,14 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import lru_cache, partial
 from itertools import islice
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from villi.cluster import cluster_submitter, cluster_threads
 from villi.errors import VilliError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Done: TypeAlias = tuple[list[Any], float]  # a batch's results, and the seconds that they took
+type Done = tuple[list[Any], float]  # a batch's results, and the seconds that they took
 
 BATCH_SECONDS = 0.25  # long beside handing a batch over, and short beside the wait for Ctrl-C or a progress bar
 LARGEST_BATCH = 16  # for tasks whose results may be large
@@ -36,7 +34,7 @@ def worker_count(jobs: int | None) -> int:
     return jobs if jobs > 0 else max(1, cores + 1 + jobs)
 
 
-def run(
+def run[Item, Result](
     task: Callable[[Item], Result],
     items: Iterable[Item],
     *,
@@ -53,7 +51,7 @@ def run(
     return run_batches(partial(_each, task), items, largest, jobs=jobs, title=title, portable=portable)
 
 
-def run_batches(
+def run_batches[Item, Result](
     task: Callable[[list[Item]], list[Result]],
     items: Iterable[Item],
     largest: int,
@@ -75,11 +73,11 @@ def run_batches(
     return results if title is None else _with_progress(results, title, total)
 
 
-def _each(task: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
+def _each[Item, Result](task: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
     return list(map(task, batch))
 
 
-def _timed(task: Callable[[list[Item]], list[Result]], batch: list[Item]) -> Done:
+def _timed[Item, Result](task: Callable[[list[Item]], list[Result]], batch: list[Item]) -> Done:
     started = time.perf_counter()
     return task(batch), time.perf_counter() - started
 
@@ -97,21 +95,21 @@ class _Batches:
             self.left -= len(batch)
             yield batch
 
-    def results(self, done: Generator[Done, None, None]) -> Iterator[Any]:
+    def results(self, done: Generator[Done]) -> Iterator[Any]:
         with closing(done):
             for results, seconds in done:
                 self.size = int(BATCH_SECONDS * len(results) / (seconds + 1e-9))
                 yield from results
 
 
-def _in_turn(task: Callable[[list[Any]], Done], batches: _Batches) -> Generator[Done, None, None]:
+def _in_turn(task: Callable[[list[Any]], Done], batches: _Batches) -> Generator[Done]:
     with _blas.one_thread():
         yield from map(task, batches)
 
 
 def _in_order(
     submitter: AbstractContextManager[Callable[[list[Any]], Any]], batches: _Batches, workers: int
-) -> Generator[Done, None, None]:
+) -> Generator[Done]:
     pending: deque[Any] = deque()
     with submitter as submit:
         for batch in batches:
@@ -169,7 +167,7 @@ def _blas_libraries(modules: int) -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _with_progress(results: Iterator[Result], title: str, total: int | None) -> Iterator[Result]:
+def _with_progress[Result](results: Iterator[Result], title: str, total: int | None) -> Iterator[Result]:
     started = time.monotonic()
     done = 0
     for done, result in enumerate(results, 1):

@@ -129,7 +129,7 @@ def test_bad_labels_are_named(labels, message):
 def test_masks_that_a_scorer_drops_are_missed_and_those_in_alpha_are_not(recwarn):
     masks = [disc((40, 40), 18)] * len(IMAGES)
     model = villi.TextureClassifier("lbp").fit(IMAGES, LABELS, masks=masks)
-    carried = list(map(villi.with_mask, IMAGES, masks))
+    carried = list(map(villi.with_mask, IMAGES, masks, strict=False))
     alike = villi.TextureClassifier("lbp").fit(carried, LABELS).predict_proba(carried)
     np.testing.assert_array_equal(model.predict_proba(IMAGES, masks), alike)
     assert model.assessed(IMAGES, masks).mean() > 0.9

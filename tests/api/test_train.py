@@ -28,7 +28,7 @@ def masked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("masked")
     lesions = [spot((120 + 10 * each, 130), 60) for each in range(6)]
     write_images(folder / "masks", [each * np.uint8(255) for each in lesions])
-    images, masks = list(map(scene, lesions, range(6))), [f"masks/{each}.png" for each in range(6)]
+    images, masks = list(map(scene, lesions, range(6), strict=False)), [f"masks/{each}.png" for each in range(6)]
     return write_images(folder, images, label=["polyp"] * 6, patient=range(6), mask=masks)
 
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 class Evaluation(StudyResult[EvaluationReport]):
     """Held-out results. It shows itself in a terminal or a notebook."""
 
-    def predictions(self) -> "pd.DataFrame":
+    def predictions(self) -> pd.DataFrame:
         """One row for every method, run and tested image."""
         import pandas as pd
 

@@ -50,7 +50,7 @@ class Extraction:
             "synthetic": self.synthetic,
         }
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """One row an image: what the data set says of it, then its features."""
         import pandas as pd
 

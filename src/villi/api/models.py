@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 from villi.arrays import Region
 from villi.data.dataset import Layout, Row, anonymised
@@ -14,8 +13,8 @@ from villi.errors import VilliError
 from villi.model.file import as_bytes, load
 from villi.model.model import Model
 
-Saved: TypeAlias = Model | str | os.PathLike[str]  # a model, or its file
-Inputs: TypeAlias = str | Path | Iterable[str | Path]  # images, videos, folders and tables
+type Saved = Model | str | os.PathLike[str]  # a model, or its file
+type Inputs = str | Path | Iterable[str | Path]  # images, videos, folders and tables
 
 
 def opened(model: Saved, layout: Layout) -> Model:

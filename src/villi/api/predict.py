@@ -32,7 +32,7 @@ class Predictions(Result[PredictionReport]):
     def failures(self) -> Sequence[str]:
         return self.report.failures
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """One row an image, with its patient's result beside its own."""
         import pandas as pd
 

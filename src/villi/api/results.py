@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 from villi.data.dataset import Dataset
 from villi.data.outputs import as_json, claim_folder, inputs_of, output_folder
@@ -27,12 +27,8 @@ class Report(Brief, Protocol):
     def write(self, folder: Path) -> None: ...
 
 
-Shown = TypeVar("Shown", bound=Brief)
-Kind = TypeVar("Kind", bound=Report)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Generic[Shown]):
+class Result[Shown: Brief]:
     report: Shown
 
     def to_dict(self) -> dict[str, Any]:
@@ -46,8 +42,8 @@ class Result(Generic[Shown]):
         return self.report.summary.html()
 
 
-class StudyResult(Result[Kind]):
-    def to_frame(self) -> "pd.DataFrame":
+class StudyResult[Kind: Report](Result[Kind]):
+    def to_frame(self) -> pd.DataFrame:
         """One row a method, best first."""
         import pandas as pd
 

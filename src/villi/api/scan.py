@@ -38,7 +38,7 @@ class Scan(Result[ScanReport]):
     def failures(self) -> Sequence[str]:
         return self.report.failures
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """One row a target."""
         import pandas as pd
 

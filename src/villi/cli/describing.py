@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 
 import villi
 from villi.cli.app import command, show
+from villi.cli.layout import Layout
 from villi.cli.options import Data, Ignore, Jobs, Json, Methods, Scheduler, Seed
 from villi.errors import VilliError
 
@@ -43,7 +44,7 @@ def explain(
 
 
 @command
-def check(*, data: Data, layout: "villi.Layout", jobs: Jobs = None, as_json: Json = False) -> None:
+def check(*, data: Data, layout: Layout, jobs: Jobs = None, as_json: Json = False) -> None:
     """Say what villi sees in a data set, and what is wrong with it."""
     result = villi.check(data, layout=layout, jobs=jobs)
     show(result, as_json)
@@ -60,7 +61,7 @@ def extract(
     model: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="Use this saved model's methods and textons.")
     ] = None,
-    layout: "villi.Layout",
+    layout: Layout,
     seed: Seed = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -80,7 +81,7 @@ def patches(
     outside: Annotated[str | None, Option(metavar="LABEL", help="Label the tissue outside the masks.")] = None,
     coverage: Annotated[float, Option(metavar="SHARE", help="How much of a lesion's patch is lesion.")] = 0.7,
     ignore: Ignore = None,
-    layout: "villi.Layout",
+    layout: Layout,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:

@@ -7,6 +7,7 @@ from typer import Option
 
 import villi
 from villi.cli.app import command, show
+from villi.cli.layout import Layout
 from villi.cli.options import Data, Json, Methods, Out, Scheduler, Seeds
 
 
@@ -26,7 +27,7 @@ def evaluate(
     repeats: Annotated[int, Option(metavar="N", help="Ways to deal the patients into folds.")] = 5,
     seeds: Seeds = 10,
     settings: dict[str, Any],
-    layout: "villi.Layout",
+    layout: Layout,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
@@ -58,7 +59,7 @@ def scale_test(
     ] = None,
     seeds: Seeds = 10,
     settings: dict[str, Any],
-    layout: "villi.Layout",
+    layout: Layout,
     as_json: Json = False,
 ) -> None:
     """Measure what a change of scale costs each method."""

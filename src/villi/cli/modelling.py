@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import villi
 from villi.cli.app import command, show
+from villi.cli.layout import Layout
 from villi.cli.options import Anonymous, Data, Ignore, Jobs, Json, Scheduler
 from villi.errors import VilliError
 
@@ -29,7 +30,7 @@ def train(
         Option(metavar="PIXELS", help="For patches cut elsewhere: the diameter of their frames' field of view."),
     ] = None,
     settings: dict[str, Any],
-    layout: "villi.Layout",
+    layout: Layout,
     as_json: Json = False,
 ) -> None:
     """Fit a model, measure it on held-out patients, and save it."""
@@ -47,7 +48,7 @@ def predict(
     out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="A .csv or .json file.")] = None,
     ignore: Ignore = None,
     anonymous: Anonymous = False,
-    layout: "villi.Layout",
+    layout: Layout,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
@@ -66,7 +67,7 @@ def scan(
         bool, Option("--overlay-video", help="Also write each video with its maps painted on.")
     ] = False,
     anonymous: Anonymous = False,
-    layout: "villi.Layout",
+    layout: Layout,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     as_json: Json = False,

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import villi
-from villi.errors import VilliError
+from villi.cli.layout import layout
 
 Data = Annotated[Path, Argument(metavar="DATA", help="A folder of class folders, or a table (CSV, TSV, xlsx).")]
 Methods = Annotated[
@@ -29,26 +28,6 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Measure on thi
 Ignore = Annotated[
     Path | None, Option(metavar="MASK", help="A picture that is white over what to leave out of every frame.")
 ]
-
-
-def layout(
-    column: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=THEIRS", help="Read a column under another name, as in label=Grade. Repeats."),
-    ] = None,
-    patient_pattern: Annotated[str | None, Option(metavar="REGEX", help="Finds the patient in each file name.")] = None,
-    patients: Annotated[Path | None, Option(metavar="SHEET", help="A table with one row a patient, to join.")] = None,
-    healthy: Annotated[
-        str | None, Option(metavar="LABEL", help="The healthy class.  [default: Marsh 0, or healthy]")
-    ] = None,
-) -> "villi.Layout":
-    columns = {}
-    for pair in column or ():
-        name, _, theirs = pair.partition("=")
-        if not theirs.strip():
-            raise VilliError(f"cannot read --column {pair}; write it as in --column label=Grade")
-        columns[name.strip().lower()] = theirs
-    return villi.Layout(columns=columns, patient_pattern=patient_pattern, patients=patients, healthy=healthy)
 
 
 def settings(

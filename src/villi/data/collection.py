@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from villi.data.images import decode_image, read_image
 from villi.data.pixels import with_mask
 from villi.errors import VilliError
 
-Images: TypeAlias = Iterable[Any]  # an array, or a list of arrays or file names
+type Images = Iterable[Any]  # an array, or a list of arrays or file names
 
 
 @dataclass(eq=False, slots=True)
@@ -38,7 +38,7 @@ def as_sources(images: Images, masks: Images | None = None) -> list[Listed]:
         raise VilliError("no images were given")
     regions = [None] * len(listed) if masks is None else _listed(masks, "masks")
     check_length(regions, "masks", len(listed))
-    return list(map(Listed, range(len(listed)), listed, regions))
+    return list(map(Listed, range(len(listed)), listed, regions, strict=False))
 
 
 def check_length(values: Any, what: str, images: int) -> None:

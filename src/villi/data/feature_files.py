@@ -6,7 +6,6 @@ import tempfile
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from villi.data.outputs import inert
 from villi.data.records import COLUMNS, read_records
 from villi.errors import VilliError, refuse
 
-Batch: TypeAlias = tuple[Mapping[str, list[str]], Matrix]  # columns of text, and images × features
+type Batch = tuple[Mapping[str, list[str]], Matrix]  # columns of text, and images × features
 
 SIGNATURES = {
     ".csv": rb'\A"image",[^\n]*__[^\n]*"\n',

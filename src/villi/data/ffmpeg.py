@@ -150,7 +150,7 @@ def _deinterlaced(frames: Iterable[Any], like: Any) -> Iterator[Any]:
         try:
             while True:
                 yield graph.vpull()
-        except (av.BlockingIOError, av.EOFError):
+        except av.BlockingIOError, av.EOFError:
             pass  # it waits for the next frame, or has given the last
 
 

@@ -67,7 +67,7 @@ def decoding(kind: str) -> Iterator[None]:
         yield
     except VilliError:
         raise
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise VilliError(NO_SUCH_FILE) from None
     except PermissionError:
         raise VilliError("permission to read it is denied") from None

@@ -133,7 +133,7 @@ def _with_pillow(path: Path, kind: str) -> Image:
     pillow = _pillow()
     try:
         opened = pillow.open(path, formats=[kind])
-    except (pillow.DecompressionBombError, pillow.DecompressionBombWarning):
+    except pillow.DecompressionBombError, pillow.DecompressionBombWarning:
         raise VilliError(
             f"the image is past the limit of {MOST_PIXELS // 10**6} megapixels, so shrink it or cut it up"
         ) from None

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeAlias
 
 from villi.data.files import IMAGE_SUFFIXES, decoding, head
 from villi.data.names import column_key, tidy
@@ -20,7 +19,7 @@ MOST_CELLS = 10_000_000
 LATEST_HEADER = 50  # rows of titles and notes may come first
 DELIMITERS = ",;\t|"
 
-Grid: TypeAlias = Iterable[Sequence[str]]
+type Grid = Iterable[Sequence[str]]
 
 _SWALLOWED_ROW = re.compile(rf"\n.*({'|'.join(map(re.escape, IMAGE_SUFFIXES))})[{DELIMITERS}]", re.IGNORECASE)
 

@@ -1,6 +1,6 @@
 """Images that are either held in memory or read when they are needed."""
 
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
@@ -15,7 +15,7 @@ class Readable(Protocol):
     def read(self) -> Image: ...
 
 
-Source: TypeAlias = Image | Readable
+type Source = Image | Readable
 
 
 def load(source: Source) -> Pixels:

@@ -47,7 +47,7 @@ def read_frames(path: str | os.PathLike[str]) -> Iterator[Frame]:
         yield from decode_frames(Path(path))
 
 
-def decode_frames(path: Path) -> Generator[Frame, None, None]:
+def decode_frames(path: Path) -> Generator[Frame]:
     """As `read_frames`, for callers that name the file in errors themselves."""
     dicom = is_dicom(head(path))
     with decoding("DICOM file" if dicom else "video"), path.open("rb") as file:

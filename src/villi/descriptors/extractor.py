@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from villi.descriptors.method import DirectMethod, Method, TextonMethod
 from villi.descriptors.sample import Sample
 from villi.errors import VilliError
 from villi.transforms.nearest import Codebooks
-
-Other = TypeVar("Other")
 
 LARGEST_BATCH = 256  # images that a worker is handed at once
 
@@ -62,7 +60,9 @@ class Extractor:
         return Codebooks(self.textons)
 
 
-def extract_all(extractors: Sequence[Extractor], images: Iterable[Pixels | Other]) -> Iterator[list[Vector] | Other]:
+def extract_all[Other](
+    extractors: Sequence[Extractor], images: Iterable[Pixels | Other]
+) -> Iterator[list[Vector] | Other]:
     """For each image, every extractor's features. Whatever stands in an image's place, such as an error, stays.
 
     Small images that follow each other are stacked, since for one alone Python's calls cost as much as the pixels.

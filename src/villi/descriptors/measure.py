@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +18,7 @@ from villi.descriptors.textons import learn_textons, points_per_image, sample_po
 from villi.errors import VilliError
 from villi.journal import Journal
 
-Result = TypeVar("Result")
-Lesson: TypeAlias = tuple[Indices, Indices | None, int]  # rows to learn from, all rows' labels, a seed
+type Lesson = tuple[Indices, Indices | None, int]  # rows to learn from, all rows' labels, a seed
 
 TIMED_IMAGES = 3
 
@@ -84,7 +83,7 @@ def measure(
     return _gather(map(or_raise, measured), len(sources))
 
 
-def or_raise(result: Result | VilliError) -> Result:
+def or_raise[Result](result: Result | VilliError) -> Result:
     if isinstance(result, VilliError):
         raise result
     return result
@@ -125,7 +124,7 @@ def _measure_unfinished(
                 return [None if there else each(sample) for each, there in zip(extractors, kept, strict=True)]
         return pixels
 
-    features = list(extract_all(extractors, map(opened, range(len(sources)), sources)))
+    features = list(extract_all(extractors, map(opened, range(len(sources)), sources, strict=False)))
     return list(zip(digests, features, strict=True))
 
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from villi.arrays import Array, Matrix, Vector
 from villi.descriptors.distance import CHI_SQUARE, STANDARDISED, Distance
 from villi.descriptors.sample import Sample
 from villi.errors import VilliError
-
-Value = TypeVar("Value", bool, int, float, str)
 
 STACK = 1 << 17  # pixels: enough that Python's share of the work is small, and few enough to stay in the cache
 LARGE_STACK = 1 << 21  # a full-HD frame's worth, for methods that spend only a few nanoseconds on a pixel
@@ -53,7 +51,7 @@ class Option:
         )
 
 
-def option(
+def option[Value: (bool, int, float, str)](
     default: Value, meaning: str, *, within: tuple[float, float] | None = None, choices: Sequence[Value] | None = None
 ) -> Value:
     """Declare a parameter. Kernels check no bounds, so the limits must exclude all that they cannot take."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from villi.descriptors.custom import custom_method
 from villi.descriptors.method import Method, TextonMethod
@@ -55,8 +55,8 @@ CLASSES = PAPER | OTHERS | DEEP
 GROUPS = {"paper": tuple(PAPER), "all": (*PAPER, *OTHERS)}
 DEFAULT = "ladder"
 
-Recipe: TypeAlias = tuple[Method, ...]  # the methods that one model joins; most often one
-Choice: TypeAlias = str | Method
+type Recipe = tuple[Method, ...]  # the methods that one model joins; most often one
+type Choice = str | Method
 
 
 def method_names(group: str | None = None) -> list[str]:
@@ -107,7 +107,7 @@ def parse_recipe(choice: Choice) -> Recipe:
 
 def parse_recipes(choices: Choice | Iterable[Choice] | None) -> list[Recipe]:
     """Read a list of choices, in which a group stands for each of its methods alone."""
-    listed = [choices] if isinstance(choices, Choice | type) else list(choices or [DEFAULT])
+    listed = [choices] if isinstance(choices, str | Method | type) else list(choices or [DEFAULT])
     expanded = [one for choice in listed for one in GROUPS.get(str(choice).strip().lower(), [choice])]
     recipes = list(dict.fromkeys(map(parse_recipe, expanded)))
     _distinct(method for recipe in recipes for method in recipe)
@@ -152,5 +152,5 @@ def _typed(text: str, kind: type) -> Any:
     """The text as a value of that kind, or unchanged for the method to refuse."""
     try:
         return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return text

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import numpy as np
 
@@ -11,17 +11,16 @@ from villi.data.pixels import Pixels
 from villi.transforms.colour import float_planes, grey_levels
 from villi.transforms.masks import fill_outside
 
-Options = ParamSpec("Options")
-Result = TypeVar("Result")
-
 CHANNELS = ("red", "green", "blue")
 
 
-def shared(step: Callable[Concatenate["Sample", Options], Result]) -> Callable[Concatenate["Sample", Options], Result]:
+def shared[**Options, Result](
+    step: Callable[Concatenate[Sample, Options], Result],
+) -> Callable[Concatenate[Sample, Options], Result]:
     """Compute `step(sample, ...)` once for each sample and hashable arguments. Never change its result."""
 
     @wraps(step)
-    def recall(sample: "Sample", /, *args: Options.args, **kwargs: Options.kwargs) -> Result:
+    def recall(sample: Sample, /, *args: Options.args, **kwargs: Options.kwargs) -> Result:
         key = (step, args, *kwargs.items())
         if key not in sample.intermediates:
             sample.intermediates[key] = step(sample, *args, **kwargs)

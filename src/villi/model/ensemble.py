@@ -46,7 +46,7 @@ class Ensemble:
         classes: int,
         classifier: str | None,
         seed: int,
-    ) -> "Ensemble":
+    ) -> Ensemble:
         """Without a `classifier`, each method gets its own."""
         labels, order = by_first_appearance(labels)
         if len(order) < 2:

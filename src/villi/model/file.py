@@ -5,7 +5,7 @@ import math
 import os
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import numpy as np
 
@@ -23,8 +23,6 @@ from villi.model.predictor import Predictor
 from villi.model.soundness import check_model, require
 
 FORMAT = 1
-
-Record = TypeVar("Record")
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -147,7 +145,7 @@ def _record_data(record: Any) -> dict[str, Any] | None:
     return {key: None if np.isscalar(value) and value != value else value for key, value in values.items()}
 
 
-def _record(kind: type[Record], data: dict[str, Any] | None) -> Record | None:
+def _record[Record](kind: type[Record], data: dict[str, Any] | None) -> Record | None:
     if data is None:
         return None
     values = {}

@@ -29,7 +29,7 @@ class Verdict:
     scores: Matrix  # the same shape; what a ROC curve ranks by
     familiar: Array  # false for an image that is unlike anything in training
 
-    def __iter__(self) -> Iterator["Verdict"]:
+    def __iter__(self) -> Iterator[Verdict]:
         """The verdict on each image alone."""
         rows = zip(self.probabilities[:, None], self.scores[:, None], self.familiar[:, None], strict=True)
         return (Verdict(*row) for row in rows)
@@ -98,7 +98,7 @@ class Examples:
         jobs: int | None = None,
         progress: bool = False,
         journal: Journal | None = None,
-    ) -> "Examples":
+    ) -> Examples:
         """The sources must be in an order that depends on their pixels alone.
 
         Textons are learned from the rows `teachers`, or else from all.

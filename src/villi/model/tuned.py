@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from villi.descriptors.distance import inverse_spread
 from villi.descriptors.method import Method
 from villi.model.calibration import best_sharpness, softmax
 from villi.model.classifier import Classifier, Training, balanced_accuracy
-
-Setting = TypeVar("Setting")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +34,7 @@ def standardise(method: Method, features: Matrix) -> tuple[Matrix, Vector, Vecto
     return (vectors - centre) * weights, centre, weights
 
 
-def tune(
+def tune[Setting](
     settings: Sequence[Setting], score: Callable[[Setting, Indices, Indices], Matrix], training: Training
 ) -> tuple[Setting, float, float]:
     """The first setting with the best held-out balanced accuracy, that accuracy, and its scores' sharpness.

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from villi.data.outputs import write_csv
 from villi.study.intervals import Estimate
 
-Cell: TypeAlias = str | float | Estimate | None
+type Cell = str | float | Estimate | None
 
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -53,7 +53,7 @@ class Table:
     shaded: int = 0  # how many columns after the first are a matrix, to be shaded by value
     folded: bool = False  # a page shows it on a click
 
-    def without_empty_columns(self) -> "Table":
+    def without_empty_columns(self) -> Table:
         kept = [any(map(column.show, cells)) for column, *cells in zip(self.columns, *self.rows, strict=True)]
         return replace(
             self, columns=list(compress(self.columns, kept)), rows=[list(compress(row, kept)) for row in self.rows]
@@ -105,7 +105,7 @@ class Table:
             return " & ".join(cell.translate(LATEX) for cell in cells) + r" \\"
 
         alignment = "".join("l" if column.style == "text" else "r" for column in self.columns)
-        body = [line(list(map(Column.show_whole, self.columns, row))) for row in self.rows]
+        body = [line(list(map(Column.show_whole, self.columns, row, strict=False))) for row in self.rows]
         return "\n".join(
             [
                 r"\begin{table}  % needs \usepackage{booktabs}",

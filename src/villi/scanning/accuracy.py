@@ -30,7 +30,7 @@ class MapAccuracy:
     false_targets: int
     healthy_targets: int  # those in frames without a lesion
 
-    def __add__(self, other: "MapAccuracy") -> "MapAccuracy":
+    def __add__(self, other: MapAccuracy) -> MapAccuracy:
         return MapAccuracy(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)))
 
     def figures(self) -> dict[str, float]:

@@ -21,7 +21,7 @@ class Reading:
         return np.append([self.score, self.coverage, self.factor], rows).astype(np.float32).tobytes()
 
     @classmethod
-    def from_bytes(cls, content: bytes, classes: int) -> "Reading":
+    def from_bytes(cls, content: bytes, classes: int) -> Reading:
         values = np.frombuffer(content, np.float32)
         boxes, familiar, probabilities = np.split(values[3:].reshape(-1, 5 + classes), [4, 5], axis=1)
         verdict = Verdict(probabilities, probabilities, familiar[:, 0] > 0)

@@ -73,7 +73,7 @@ class Cohort:
     def numbers(self, field: str) -> Indices:
         return by_first_appearance(np.array([getattr(row, field) or "" for row in self.rows]))[0]
 
-    def anonymised(self) -> "Cohort":
+    def anonymised(self) -> Cohort:
         """With numbers in place of the names of files and patients, and no mention of where the data lies."""
         rows = tuple(anonymised(self.rows, (f"image-{number + 1}" for number in self.numbers("name"))))
         skipped = (f"{len(self.skipped)} unusable images",) if self.skipped else ()

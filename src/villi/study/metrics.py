@@ -22,7 +22,7 @@ class Task:
         """Whether it is healthy against diseased, so that sensitivity and specificity have a meaning."""
         return self.healthy is not None and len(self.classes) == 2
 
-    def against_the_rest(self) -> "Task | None":
+    def against_the_rest(self) -> Task | None:
         """The healthy class against all others as one, where that is another task."""
         if self.healthy is None or self.screens:
             return None

@@ -34,7 +34,7 @@ class Settings:
                 raise VilliError(f"{name} must be from 1 to {MOST_RUNS}, not {getattr(self, name)}")
 
     @classmethod
-    def of(cls, options: Mapping[str, Any], **fixed: Any) -> "Settings":
+    def of(cls, options: Mapping[str, Any], **fixed: Any) -> Settings:
         """From a caller's keywords. The `fixed` settings are not the caller's to choose."""
         known = [each.name for each in fields(cls) if each.name not in fixed]
         for name in options.keys() - known:

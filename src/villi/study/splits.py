@@ -1,7 +1,6 @@
 """Which images train and which are tested. A patient is never on both sides."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -23,7 +22,7 @@ class Fold:
     test: Indices
 
 
-Partition: TypeAlias = tuple[Fold, ...]  # each tested image is in one fold's `test`
+type Partition = tuple[Fold, ...]  # each tested image is in one fold's `test`
 
 
 @dataclass(frozen=True, eq=False)

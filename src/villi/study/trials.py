@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from villi.arrays import Indices, Matrix
 from villi.data.sources import Source
@@ -14,9 +13,6 @@ from villi.jobs import run
 from villi.journal import Journal
 from villi.model.ensemble import Ensemble
 from villi.study.settings import Settings
-
-Part = TypeVar("Part")
-Result = TypeVar("Result")
 
 MOST_VALUES = 1 << 28  # of textons' histograms at a time, which is a gigabyte
 
@@ -47,7 +43,7 @@ class Workbench:
         self._extractors: dict[Method, Extractor] = {}
         self._books: dict[Trial, int] = {}
 
-    def run(
+    def run[Part, Result](
         self, task: Callable[[Recipe, Trial, Part], Result], work: Sequence[tuple[Recipe, Trial, Part]]
     ) -> list[Result]:
         """The task's result for each piece of work. Within it, `fit` and `features` serve that recipe and trial.

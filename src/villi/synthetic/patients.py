@@ -37,7 +37,7 @@ class Patient:
     grain: float
 
     @classmethod
-    def draw(cls, rng: Generator, grade: str) -> "Patient":
+    def draw(cls, rng: Generator, grade: str) -> Patient:
         if grade not in ATROPHY:
             raise VilliError(f"there is no synthetic grade {grade!r}; choose from {', '.join(GRADES)}")
         red, green, blue = rng.normal((0.82, 0.63, 0.82), (0.03, 0.04, 0.07))

@@ -8,7 +8,7 @@ Let NumPy allocate the largest arrays: on Linux it asks for huge pages, which ar
 import logging
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -18,12 +18,10 @@ from numpy.typing import DTypeLike
 
 from villi.arrays import Array
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 PORTION = 1 << 17  # values; as float32, half of a second-level cache
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, and keep the result on disk where some folder is writable."""
     options = {"nogil": True, "fastmath": True, "error_model": "numpy"}
     try:

@@ -5,7 +5,6 @@ Pixels are named by their index in the flattened …×H×W planes.
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +13,7 @@ from villi.arrays import Indices, Plane, Stack, Vector
 from villi.transforms.gaussian import gaussian_blur, laplacian
 from villi.transforms.kernel import as_stack, kernel
 
-Moments: TypeAlias = NDArray[np.float32]  # 3×…×H×W: the entries xx, xy and yy of a matrix at each pixel
+type Moments = NDArray[np.float32]  # 3×…×H×W: the entries xx, xy and yy of a matrix at each pixel
 
 WINDOW_REACH = 3.0  # standard deviations of an integration window, which needs no smooth tails
 

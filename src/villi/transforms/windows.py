@@ -16,7 +16,7 @@ class Axis:
     length: int
 
     @classmethod
-    def of(cls, side: int, size: int, step: int) -> "Axis":
+    def of(cls, side: int, size: int, step: int) -> Axis:
         """They are at most `step` apart. Along a side shorter than `size` there is one, cut to fit."""
         length = min(size, side)
         return cls(np.append(np.arange(0, side - length, step), side - length), length)
