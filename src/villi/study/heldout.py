@@ -35,6 +35,8 @@ class Outcome:
     role: Role = "method"
     seconds: float | None = None  # to measure one image
     picks: Mapping[str, int] = field(default_factory=dict)  # how many folds picked each method
+    patients: Array | None = None  # as `probabilities`, of each image's patient, where the model pools them itself
+    assessed: Array | None = None  # runs × images, where some may have been left without a verdict
 
     @cached_property
     def predicted(self) -> Array:

@@ -20,6 +20,10 @@ class Settings:
     leave_one_patient_out: bool = False
     independent_images: bool = False  # the user vouches that no two images share a patient
     ignore: str | Path | None = None  # a mask of what to leave out of every whole frame
+    outside: str | None = None  # the class of the tissue around masks and boxes
+    sensitivity: float | None = None  # what the threshold should give on held-out patients
+    false_alarms: float | None = None  # or else this share of healthy ones called diseased
+    prevalence: float | None = None  # of disease, for predictive values; by default that of the tested patients
     skip_bad: bool = False
     anonymous: bool = False  # results number the files and the patients, instead of naming them
     seed: int = 0
@@ -32,6 +36,11 @@ class Settings:
         for name in ("repeats", "seeds"):
             if not 1 <= getattr(self, name) <= MOST_RUNS:
                 raise VilliError(f"{name} must be from 1 to {MOST_RUNS}, not {getattr(self, name)}")
+        for name in ("sensitivity", "false_alarms", "prevalence"):
+            if (share := getattr(self, name)) is not None and not 0 < share < 1:
+                raise VilliError(f"{name.replace('_', ' ')} must be a share between 0 and 1, as in 0.1, not {share:g}")
+        if self.sensitivity and self.false_alarms:
+            raise VilliError("one threshold sets both the sensitivity and the false alarms; ask for one of them")
 
     @classmethod
     def of(cls, options: Mapping[str, Any], **fixed: Any) -> Settings:
