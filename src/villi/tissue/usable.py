@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from villi.arrays import Array, Image, Region
+from villi.data.dataset import Box
 from villi.data.pixels import as_region
 from villi.errors import VilliError
 from villi.tissue import artefacts
@@ -40,10 +41,29 @@ class Tissue:
 
     causes: Array  # H×W, a Cause for each pixel
     field_size: float | None  # the diameter of the field of view, if there is one
+    box: Box  # the bounds of the field of view, or else the whole frame
 
     @cached_property
     def usable(self) -> Region:
         return self.causes == Cause.NONE.value
+
+    @cached_property
+    def foreign(self) -> Region:
+        """What is no part of the scene: the surround, panels, banners, insets, text and ignored pixels."""
+        return self.causes >= Cause.TEXT.value
+
+
+class Overlays:
+    """Follows what is laid over the frames of one video or live stream, which it must be given in order."""
+
+    def __init__(self, ignore: ArrayLike | None = None) -> None:
+        self._ignore = ignore
+
+    def tissue(self, image: ArrayLike) -> Tissue:
+        return find_tissue(image, self._ignore, whole=True)
+
+    def blanked(self, image: ArrayLike) -> Image:
+        return blanked(image, self._ignore)
 
 
 def is_frame(image: ArrayLike) -> bool:
@@ -71,7 +91,9 @@ def find_tissue(image: ArrayLike, ignore: ArrayLike | None = None, *, whole: boo
         causes[_ignored(ignore, causes.shape)] = Cause.IGNORED
     if opaque is not None:
         causes[~opaque] = Cause.IGNORED
-    return Tissue(causes, None if field is None else field.size)
+    if field is None:
+        return Tissue(causes, None, Box(0, 0, *causes.shape[::-1]))
+    return Tissue(causes, field.size, Box(*cv2.boundingRect(field.region(causes.shape).view(np.uint8))))
 
 
 def blanked(image: ArrayLike, ignore: ArrayLike | None = None) -> Image:
