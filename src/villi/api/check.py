@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from villi.data import checks
-from villi.data.dataset import DEFAULT_LAYOUT, Dataset, Layout, Row
+from villi.data.dataset import DEFAULT_LAYOUT, Data, Dataset, Layout, Row
 from villi.data.names import natural
+from villi.data.outside import with_outside
 from villi.data.reader import read_dataset
 from villi.data.survey import Facts, survey
 from villi.errors import VilliError
@@ -37,12 +37,15 @@ class Check:
 
     path: str
     synthetic: bool
-    images: int
+    images: int  # rows, so videos too
+    videos: int
     patients: int | None
+    absent: tuple[str, ...]  # patients in the sheet who have no images
     masks: int
     boxes: int
     classes: tuple[ClassCount, ...]
     healthy: str | None
+    outside: str | None
     splits: dict[str, int]  # images in each; likewise folds and scales
     folds: dict[str, int]
     scales: dict[str, int]
@@ -60,14 +63,16 @@ class Check:
 
     def __repr__(self) -> str:
         patients = "no patients given" if self.patients is None else counted(self.patients, "patient")
-        kind = "synthetic image" if self.synthetic else "image"
-        lines = [f"{self.path}: {counted(self.images, kind)}, {patients}", *self._class_table(), ""]
+        kinds = {"image": self.images - self.videos, "video": self.videos}
+        held = [counted(count, "synthetic " * self.synthetic + kind) for kind, count in kinds.items() if count]
+        lines = [f"{self.path}: {' and '.join(held)}, {patients}", *self._class_table(), ""]
         sizes = [f"{size.width}×{size.height} ({size.images})" for size in self.sizes[:MOST_SIZES]]
         if len(self.sizes) > MOST_SIZES:
             sizes.append(counted(len(self.sizes) - MOST_SIZES, "other"))
         facts = {
             "Sizes": ", ".join(sizes),
             "Healthy": self.healthy or "none; name one with --healthy to get sensitivity, specificity and targets",
+            "Outside": self.outside and f"{self.outside}, around the masks and boxes",
             "Masks": self.masks,
             "Boxes": self.boxes,
             "Split": _tallied(self.splits),
@@ -90,12 +95,13 @@ class Check:
         return ["", *(f"{label:<{width}}{images:>8}{patients or '':>10}".rstrip() for label, images, patients in table)]
 
 
-def check(data: str | Path, *, layout: Layout = DEFAULT_LAYOUT, jobs: int | None = None) -> Check:
+def check(data: Data, *, outside: str | None = None, layout: Layout = DEFAULT_LAYOUT, jobs: int | None = None) -> Check:
     """Read every image of class folders or a table, and make the checks that `evaluate` and `train` make.
 
+    `outside` is the class of the tissue around masks and boxes.
     Only a table or folder that cannot be made into rows raises, listing all that is wrong with it.
     """
-    dataset = read_dataset(data, layout)
+    dataset = with_outside(read_dataset(data, layout, outside=outside), outside)
     surveyed = survey(dataset.rows, jobs=jobs, title="Checking images")
     unreadable = [str(found) for found in surveyed if isinstance(found, VilliError)]
     facts = [found for found in surveyed if isinstance(found, Facts)]
@@ -106,11 +112,14 @@ def check(data: str | Path, *, layout: Layout = DEFAULT_LAYOUT, jobs: int | None
         path=str(dataset.path),
         synthetic=dataset.synthetic,
         images=len(dataset.rows),
+        videos=sum(row.video for row in dataset.rows),
         patients=_patients(dataset.rows),
+        absent=dataset.absent,
         masks=sum(row.mask is not None for row in dataset.rows),
         boxes=sum(row.box is not None for row in dataset.rows),
         classes=tuple(_class_count(dataset, label) for label in dataset.classes),
         healthy=dataset.healthy,
+        outside=dataset.outside,
         splits=_tally(row.split for row in dataset.rows),
         folds=_tally(row.fold for row in dataset.rows),
         scales=_tally(row.scale for row in dataset.rows),

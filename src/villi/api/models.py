@@ -27,12 +27,12 @@ def opened(model: Saved, layout: Layout) -> Model:
     return loaded if layout.healthy is None else replace(loaded, healthy=loaded.class_number(layout.healthy))
 
 
-def listed(inputs: Inputs, layout: Layout, *, videos: bool) -> tuple[list[Row], list[Path]]:
+def listed(inputs: Inputs, layout: Layout) -> tuple[list[Row], list[Path]]:
     """The rows of the inputs, and every file that they rest on."""
     paths = [as_path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     if not paths:
         raise VilliError("no inputs were given")
-    rows = find_inputs(paths, layout, videos=videos)
+    rows = find_inputs(paths, layout)
     files = [*paths, *(path for row in rows for path in (row.path, row.mask) if path)]
     return rows, [path for path in files if not path.is_dir()]
 

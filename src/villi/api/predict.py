@@ -59,7 +59,7 @@ def predict(
     """
     worker_count(jobs)
     loaded, path = opened(model, layout), None if out is None else Path(out)
-    rows, files = listed(inputs, layout, videos=False)
+    rows, files = listed(inputs, layout)
     rows = numbered_inputs(rows) if anonymous else rows
     if path is not None:
         if path.suffix.lower() not in SIGNATURES:

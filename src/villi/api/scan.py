@@ -87,7 +87,7 @@ def scan(
     """
     worker_count(jobs)
     scanner, out = Scanner(opened(model, layout), ignored(ignore)), Path(out)
-    rows, files = listed(inputs, layout, videos=True)
+    rows, files = listed(inputs, layout)
     rows = list({row.path: replace(row, mask=None, box=None) for row in rows}.values())
     rows = numbered_inputs(rows) if anonymous else rows
     files += [*model_file(model), *([Path(ignore)] if ignore else [])]

@@ -44,9 +44,16 @@ def explain(
 
 
 @command
-def check(*, data: Data, layout: Layout, jobs: Jobs = None, as_json: Json = False) -> None:
+def check(
+    *,
+    data: Data,
+    outside: Annotated[str | None, Option(metavar="LABEL", help="The class of the tissue outside the masks.")] = None,
+    layout: Layout,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
     """Say what villi sees in a data set, and what is wrong with it."""
-    result = villi.check(data, layout=layout, jobs=jobs)
+    result = villi.check(data, outside=outside, layout=layout, jobs=jobs)
     show(result, as_json)
     if result.problems:
         raise Exit(2)

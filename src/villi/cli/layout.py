@@ -21,6 +21,9 @@ def layout(
     healthy: Annotated[
         str | None, Option(metavar="LABEL", help="The healthy class.  [default: Marsh 0, or healthy]")
     ] = None,
+    order: Annotated[
+        str | None, Option(metavar="LABELS", help="The classes from healthy to worst, as in normal,precancer,cancer.")
+    ] = None,
 ) -> Layout:
     columns = {}
     for pair in column or ():
@@ -28,4 +31,6 @@ def layout(
         if not theirs.strip():
             raise VilliError(f"cannot read --column {pair}; write it as in --column label=Grade")
         columns[name.strip().lower()] = theirs
-    return villi.Layout(columns=columns, patient_pattern=patient_pattern, patients=patients, healthy=healthy)
+    return villi.Layout(
+        columns=columns, patient_pattern=patient_pattern, patients=patients, healthy=healthy, order=order
+    )

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain
 from statistics import median
@@ -15,7 +15,7 @@ from villi.arrays import Indices
 from villi.data.dataset import Dataset, Row
 from villi.data.names import strays
 from villi.data.survey import Facts
-from villi.words import listed
+from villi.words import MOST_BULLETS, counted, listed
 
 SIZE_BINS = 8
 SIZE_GIVEAWAY = 0.5  # of the way from chance to perfect, by the size of an image alone
@@ -82,10 +82,13 @@ def cautions(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
             f"beside the Marsh grades, these count as classes of their own, and not as healthy: {listed(odd)}; "
             "type the grade where one is meant, and take out rows that have none"
         )
-    if 0 < (masked := sum(row.mask is not None for row in rows)) < len(rows):
+    if dataset.absent:
+        who = f": {listed(dataset.absent, MOST_BULLETS)}" if all(dataset.absent) else ""
+        found.append(f"the sheet lists {counted(len(dataset.absent), 'patient')} with no images{who}")
+    if dataset.outside is None and 0 < (masked := sum(row.mask is not None for row in rows)) < len(rows):
         found.append(f"{masked} of the {len(rows)} images have a mask; the others are measured whole")
     if rows and rows[0].patient is not None:
-        counts = Counter(label for label, _ in {(row.label, row.patient) for row in rows})
+        counts = {label: len({rows[i].patient for i in members}) for label, members in _members(dataset).items()}
         if few := [f"{label} ({counts[label]})" for label in dataset.classes if 1 < counts[label] < FEW_PATIENTS]:
             found.append(f"some classes have few patients, so their figures are uncertain: {listed(few)}")
         folders = _indices(patient for patient, _ in {(row.patient, row.label) for row in rows if not row.line})
@@ -101,8 +104,9 @@ def cautions(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
 def patient_advice(dataset: Dataset) -> str:
     """The message for data with no patients, split or folds."""
     ways = [f"{option}, to use that column of the table" for option in _column_options(dataset.rows[0])]
-    if suggestion := _suggest_pattern(dataset.rows):
-        pattern, patients = suggestion
+    fitting = patient_patterns([row.path.name for row in dataset.rows])
+    if suggestions := [found for found in fitting if len(found[1]) > len(dataset.classes)]:
+        pattern, patients = suggestions[0]
         ways.append(
             f"--patient-pattern {shlex.quote(pattern)}, if these {len(patients)} parts of the file names "
             f"are the patients: {listed(patients)}"
@@ -120,6 +124,16 @@ def patient_advice(dataset: Dataset) -> str:
             "If every image really is from a different patient, pass --independent-images.",
         ]
     )
+
+
+def patient_patterns(names: Sequence[str]) -> list[tuple[str, list[str]]]:
+    """The patterns that fit every file name and give fewer patients than files, each with those patients."""
+    fitting = []
+    for pattern in PATIENT_PATTERNS:
+        found = [match[1] for name in names if (match := re.search(pattern, name))]
+        if len(set(found)) < len(found) == len(names):
+            fitting.append((pattern, sorted(set(found))))
+    return fitting
 
 
 def duplicates(facts: Sequence[Facts]) -> list[list[int]]:
@@ -165,15 +179,22 @@ def size_gives_class(rows: Sequence[Row], facts: Sequence[Facts]) -> bool:
     return False
 
 
+def _members(dataset: Dataset) -> dict[str, list[int]]:
+    """The rows that show each class. An annotated one shows the outside too."""
+    own = _indices(row.label for row in dataset.rows)
+    if dataset.outside is not None:
+        own.setdefault(dataset.outside, []).extend(i for i, row in enumerate(dataset.rows) if row.annotation)
+    return {label: own.get(label, []) for label in dataset.classes}
+
+
 def _thin_classes(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
     rows = dataset.rows
-    members = _indices(row.label for row in rows)
-    if len(members) < 2:
+    members = _members(dataset)
+    if sum(map(bool, members.values())) < 2:
         only = f"there is only one class, {rows[0].label}" if rows else "there are no usable images"
         return [f"{only}; villi needs at least two classes to tell apart"]
     found, group = [], groups(rows, facts)
-    for label in dataset.classes:
-        indices = members.get(label, [])
+    for label, indices in members.items():
         if len(set(group[indices])) == 1:
             patients = {rows[i].patient for i in indices}
             if patients == {None}:
@@ -191,24 +212,14 @@ def _thin_classes(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
 
 def _untrained(dataset: Dataset) -> list[str]:
     rows, found = dataset.rows, []
-    if splits := {row.split for row in rows} - {None}:
-        if "train" not in splits:
-            return ["every row's split is test; mark some patients as train"]
-        trained = {row.label for row in rows if row.split == "train"}
-        found += [
-            f"class {label} is tested but has no train rows"
-            for label in dataset.classes
-            if label not in trained and any(row.label == label for row in rows)
-        ]
-    folds = defaultdict(set)
-    for row in rows:
-        if row.fold is not None:
-            folds[row.label].add(row.fold)
-    return found + [
-        f"class {label} is only in fold {min(folds[label])}, so it has no training rows when that is tested"
-        for label in dataset.classes
-        if len(folds[label]) == 1
-    ]
+    if {row.split for row in rows} == {"test"}:
+        return ["every row's split is test; mark some patients as train"]
+    for label, members in _members(dataset).items():
+        if {rows[i].split for i in members} == {"test"}:
+            found.append(f"class {label} is tested but has no train rows")
+        if len(folds := {rows[i].fold for i in members} - {None}) == 1:
+            found.append(f"class {label} is only in fold {folds.pop()}, so it has no training rows when that is tested")
+    return found
 
 
 def _ties(rows: Sequence[Row], facts: Sequence[Facts]) -> dict[str, list[list[int]]]:
@@ -216,7 +227,7 @@ def _ties(rows: Sequence[Row], facts: Sequence[Facts]) -> dict[str, list[list[in
         "patient": _shared(row.patient for row in rows),
         "frame": _shared(row.frame for row in rows),
         "file": _shared(os.path.normpath(row.path) for row in rows),
-        "pixels": duplicates(facts),
+        "pixels": _shared(fact.whole or fact.digest for fact in facts),
     }
 
 
@@ -234,12 +245,3 @@ def _shared(values: Iterable[Hashable]) -> list[list[int]]:
 
 def _column_options(row: Row) -> list[str]:
     return [f"--column {shlex.quote(f'patient={name}')}" for name in row.others if PATIENT_COLUMN.search(name)]
-
-
-def _suggest_pattern(rows: Sequence[Row]) -> tuple[str, list[str]] | None:
-    """A pattern that fits every file name, and gives more patients than classes but fewer than images."""
-    for pattern in PATIENT_PATTERNS:
-        found = [match[1] for row in rows if (match := re.search(pattern, row.path.name))]
-        if len(found) == len(rows) and len({row.label for row in rows}) < len(set(found)) < len(rows):
-            return pattern, sorted(set(found))
-    return None

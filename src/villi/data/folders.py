@@ -13,12 +13,13 @@ from villi.errors import VilliError, located
 
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLIT_FOLDERS = {*SPLITS, "val", "valid", "validation"}
+APP_FOLDER = "villi-labels"  # where the app keeps its own files, among the user's
 LITTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")  # what systems leave among files
 
 
-def folder_records(folder: Path, *, videos: bool, patients: Collection[str] = ()) -> list[Record]:
+def folder_records(folder: Path, *, patients: Collection[str] = ()) -> list[Record]:
     """One record a file of `[split/]label/[patient/]image`, or of `patient/image` for known `patients`."""
-    names = sorted((path.relative_to(folder).as_posix() for path in _walk(folder, videos, ())), key=natural)
+    names = sorted((path.relative_to(folder).as_posix() for path in _walk(folder, ())), key=natural)
     places = [[part for part in name.split("/")[:-1] if key(part) != "images"] for name in names]
     levels = ["label", "patient"]
     tops = {key(place[0]) for place in places if place}
@@ -75,12 +76,12 @@ def _entries(folder: Path) -> list[Path]:
         return sorted(path for path in folder.iterdir() if not path.name.startswith(LITTER))
 
 
-def _walk(folder: Path, videos: bool, above: tuple[Path, ...]) -> Iterator[Path]:
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     if (real := folder.resolve()) in above:  # a link back up
         return
     for path in _entries(folder):
         if path.is_dir():
-            if key(path.name) != "masks":
-                yield from _walk(path, videos, (*above, real))
-        elif videos if path.suffix.lower() in VIDEO_SUFFIXES else is_image(path):
+            if key(path.name) not in ("masks", APP_FOLDER):
+                yield from _walk(path, (*above, real))
+        elif path.suffix.lower() in VIDEO_SUFFIXES or is_image(path):
             yield path

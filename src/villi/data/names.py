@@ -77,6 +77,11 @@ def find_class(label: str, classes: Collection[str]) -> str | None:
     return by_key.get(key(label)) or (by_key.get(key(_grade(match))) if match else None)
 
 
+def as_class(label: str, classes: Collection[str]) -> str:
+    """The class that a label names, or else the new one that it would be among them."""
+    return find_class(label, classes) or class_names([*classes, label])[label]
+
+
 def is_marsh(name: str) -> bool:
     return (match := _marsh(name)) is not None and name == _grade(match)
 

@@ -2,16 +2,29 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from villi.data import names
-from villi.data.dataset import DEFAULT_LAYOUT, Dataset, Layout, Row
+from villi.data.dataset import DEFAULT_LAYOUT, Data, Dataset, Layout, Row
 from villi.data.files import TABLE_SUFFIXES, VIDEO_SUFFIXES, is_image
 from villi.data.folders import folder_records, pair_masks
-from villi.data.records import DESIGN, Record, find_patients, join_patients, no_column, read_records
+from villi.data.outside import with_outside
+from villi.data.records import (
+    DATAFRAME,
+    DESIGN,
+    Record,
+    find_patients,
+    join_patients,
+    no_column,
+    place_of,
+    read_records,
+    with_stretches,
+)
 from villi.data.rows import as_rows
+from villi.data.video import is_video
 from villi.errors import VilliError, refuse
 
 TABLE = "labels.csv"  # what villi calls the tables that it writes
@@ -20,17 +33,18 @@ YES = frozenset({"yes", "y", "true", "1"})
 
 
 def read_dataset(
-    path: str | Path, layout: Layout = DEFAULT_LAYOUT, *, labelled: bool = True, videos: bool = False
+    data: Data, layout: Layout = DEFAULT_LAYOUT, *, labelled: bool = True, outside: str | None = None
 ) -> Dataset:
     """Read class folders or a table. No image is opened: the survey reports those that are missing or bad.
 
     Unless `labelled`, a plain folder, one image or a table without labels will do.
-    With `videos`, the videos in a folder are rows too.
+    `outside` is the class of the tissue around masks and boxes; only `with_outside` supplies its default.
     """
-    path = as_path(path)
-    if not path.exists():
+    path = place_of(data)
+    if path is not DATAFRAME and not path.exists():
         raise VilliError(f"{path}: there is no such file or folder")
-    records = _records(path, layout, videos, labelled)
+    patients = _patients(layout)
+    records = _records(data, layout, patients, labelled)
     if not labelled and path.is_dir():
         _forget_partial(records, ("label", "patient", "split"))
     if labelled and not any(record.cells.get("label") or record.problems for record in records):
@@ -41,37 +55,43 @@ def read_dataset(
         if (path / TABLE).is_file():
             raise VilliError(f"{error}\nTo read the folder's table instead, give {path / TABLE}") from None
         raise
-    classes = {row.label for row in rows if row.label is not None}
-    named = layout.healthy
-    healthy = names.usual_healthy(classes) if named is None else names.find_class(named or names.MARSH_0, classes)
-    ordered = tuple(sorted(classes, key=lambda name: (name != healthy, names.natural(name))))
-    if labelled and layout.healthy is not None and healthy is None:
-        raise VilliError(f"--healthy {layout.healthy}: no such class; the classes are {', '.join(ordered)}")
-    return Dataset(
+    if all(record.video for record in records):
+        rows = tuple(map(_video_as_patient, rows))
+    labels = {row.label for row in rows if row.label is not None}
+    if outside and outside.strip():
+        labels.add(names.as_class(outside, labels))
+    classes, healthy = _arranged(labels, layout, labelled)
+    seen = {names.key(row.patient or "") for row in rows}
+    listed = {names.key(row.cells["patient"]): row.cells["patient"] for row in patients if row.cells["patient"]}
+    dataset = Dataset(
         path=path,
         rows=rows,
-        classes=ordered,
+        classes=classes,
         healthy=healthy,
-        graded=len(classes) > 1 and all(map(names.is_marsh, classes - {healthy})),
+        graded=len(classes) > 1 and (bool(layout.order) or all(map(names.is_marsh, labels - {healthy}))),
         synthetic=(_root(path) / SYNTHETIC_MARK).exists()
         or any(names.key(record.cells.get("synthetic", "")) in YES for record in records),
+        by_patient=any(row.cells.get("label") for row in patients),
+        absent=tuple(name for key, name in listed.items() if key not in seen),
     )
+    return dataset if outside is None else with_outside(dataset, outside)
 
 
-def find_inputs(paths: Iterable[str | Path], layout: Layout = DEFAULT_LAYOUT, *, videos: bool = True) -> list[Row]:
+def find_inputs(inputs: Iterable[Data], layout: Layout = DEFAULT_LAYOUT) -> list[Row]:
     """The images and videos in files, folders and tables. A table's keep its names; others go by their path.
 
     A file that is missing is a row all the same, so that it fails alone when it is read.
     """
     rows: list[Row] = []
-    for path in map(Path, paths):
-        records = _records(path, layout, videos, labelled=False)
+    patients = _patients(layout)
+    for data in inputs:
+        path, records = place_of(data), _records(data, layout, patients, labelled=False)
         _forget_partial(records, (*DESIGN, "patient") if path.is_dir() else DESIGN)
         for record in records:
             record.cells.pop("split", None)
         found = as_rows(records, _root(path))
         rows += [row if row.line else replace(row, name=row.path.as_posix()) for row in found]
-    return rows
+    return list(map(_video_as_patient, rows))
 
 
 def as_path(given: object) -> Path:
@@ -81,6 +101,34 @@ def as_path(given: object) -> Path:
             "`to_csv`, and give arrays to a descriptor, a TextureClassifier or a loaded model's `predict`"
         )
     return Path(given)
+
+
+def _video_as_patient(row: Row) -> Row:
+    return replace(row, patient=row.name) if row.patient is None and (row.video or row.start is not None) else row
+
+
+def _arranged(labels: Collection[str], layout: Layout, labelled: bool) -> tuple[tuple[str, ...], str | None]:
+    """The classes in the order to show them, and the healthy one."""
+    given = layout.order or ()
+    typed = re.split("<" if "<" in given else "[,;]", given) if isinstance(given, str) else map(str, given)
+    order = [names.as_class(name, labels) for name in typed if name.strip()]
+    if layout.healthy is not None:
+        healthy = names.find_class(layout.healthy or names.MARSH_0, labels)
+    else:
+        healthy = names.find_class(order[0], labels) if order else names.usual_healthy(labels)
+    classes = sorted(labels, key=lambda name: (name != healthy, names.natural(name)))
+    if labelled and layout.healthy is not None and healthy is None:
+        raise VilliError(
+            f"--healthy {layout.healthy}: no such class; the classes are {', '.join(classes)}. "
+            "The tissue around masks or boxes gets its class from --outside"
+        )
+    if order and (odd := [name for name in classes if order.count(name) != 1]):
+        raise VilliError(f"--order must name each class once, as in {'<'.join(classes)!r}; mend {', '.join(odd)}")
+    return tuple(sorted(classes, key=order.index) if order else classes), healthy
+
+
+def _patients(layout: Layout) -> list[Record]:
+    return [] if layout.patients is None else read_records(layout.patients, "patient", layout.columns)
 
 
 def _root(path: Path) -> Path:
@@ -94,21 +142,22 @@ def _is_table(path: Path) -> bool:
     )
 
 
-def _records(path: Path, layout: Layout, videos: bool, labelled: bool) -> list[Record]:
-    patients = read_records(Path(layout.patients), "patient", layout.columns) if layout.patients else []
+def _records(data: Data, layout: Layout, patients: Sequence[Record], labelled: bool) -> list[Record]:
+    path = place_of(data)
     if path.is_dir():
         known = {names.key(row.cells["patient"]) for row in patients if row.cells.get("label")}
-        records = folder_records(path, videos=videos, patients=known)
+        records = folder_records(path, patients=known)
         if not records:
-            raise VilliError(f"{path}: the folder holds no images" + (" or videos" if videos else ""))
-    elif _is_table(path):
-        records = read_records(path, "image", layout.columns)
+            raise VilliError(f"{path}: the folder holds no images or videos")
+    elif path is DATAFRAME or _is_table(path):
+        records = read_records(data, "image", layout.columns)
         for record in records:
             for name in {"image", "mask"} & record.cells.keys():
                 cell = record.cells[name]
                 record.cells[name] = cell and posixpath.normpath(cell.replace("\\", "/"))
     else:
         records = [Record({"image": path.name})]
+    records = [replace(record, video=is_video(_root(path) / record.cells["image"])) for record in records]
     if "mask" not in records[0].cells:
         pair_masks(records, _root(path))
     if layout.patient_pattern is not None:
@@ -117,9 +166,9 @@ def _records(path: Path, layout: Layout, videos: bool, labelled: bool) -> list[R
         present = {**records[0].cells, **(patients[0].cells if patients else {})}
         absent = [name for name in layout.columns if name not in present]
         refuse([f"{path}: {no_column(name, layout.columns, present)}" for name in absent])
-    if layout.patients:
-        join_patients(records, patients, Path(layout.patients), labelled)
-    return records
+    if layout.patients is not None:
+        join_patients(records, patients, place_of(layout.patients), labelled)
+    return with_stretches(records, patients)
 
 
 def _forget_partial(records: Sequence[Record], columns: Iterable[str]) -> None:
@@ -130,8 +179,8 @@ def _forget_partial(records: Sequence[Record], columns: Iterable[str]) -> None:
 
 
 def _no_labels(path: Path, records: Sequence[Record], layout: Layout) -> str:
-    if records[0].line is None and layout.patients:
-        return f"{layout.patients} gives no labels; fill in its label column, or name it with --column label=NAME"
+    if records[0].line is None and layout.patients is not None:
+        return f"{place_of(layout.patients)} gives no labels; fill in its label column, or name it with --column label=NAME"
     if records[0].line is None:
         tables = sorted(path.glob("*.csv")) if path.is_dir() else []
         example = f", such as {tables[0]}" if tables else ""

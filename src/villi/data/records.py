@@ -1,18 +1,25 @@
 """A table's rows under villi's own column names, and the patients joined to them."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
-from villi.data.dataset import Box
-from villi.data.names import class_names, column_key, key, plain_number
-from villi.data.sheets import read_sheet
+from villi.data.dataset import Box, Data
+from villi.data.names import class_names, column_key, key, plain_number, tidy
+from villi.data.sheets import Sheet, read_sheet
+from villi.data.times import TIMES
 from villi.errors import VilliError, located, refuse
 
-COLUMNS = ("image", "label", "patient", "split", "fold", "scale", "mask", *Box._fields, "frame", "synthetic")
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMNS = ("image", "label", "patient", "split", "fold", "scale", "mask", *Box._fields, *TIMES, "frame", "synthetic")
 DESIGN = ("label", "split", "fold", "scale")  # may be given for a whole patient; predicting needs none
+DATAFRAME = Path("the DataFrame")  # stands for its path in messages
 
 _SUMMARY = re.compile(r"((grand )?totals?|sum|count|average|mean)\b[^./\\]*", re.IGNORECASE)
 
@@ -24,6 +31,7 @@ class Record:
     cells: dict[str, str]
     line: int | None = None
     problems: list[str] = field(default_factory=list)
+    video: bool = False
 
     def __str__(self) -> str:
         image = self.cells.get("image")
@@ -32,7 +40,19 @@ class Record:
         return f"row {self.line} ({image})" if image else f"row {self.line}"
 
 
-def read_records(path: Path, subject: str, columns: Mapping[str, str]) -> list[Record]:
+def place_of(data: Data) -> Path:
+    """The path of a file or folder. A DataFrame is known by its methods, so that pandas need not be imported."""
+    if isinstance(data, str | os.PathLike):
+        return Path(data)
+    if hasattr(data, "itertuples"):
+        return DATAFRAME
+    raise VilliError(
+        f"expected a DataFrame, or the path of a file, a folder or a table, not a {type(data).__name__}; "
+        "give arrays to a descriptor, a TextureClassifier or a loaded model's `predict`"
+    )
+
+
+def read_records(table: Data, subject: str, columns: Mapping[str, str]) -> list[Record]:
     """The rows of a table with one row an image, or a patient: the `subject` column."""
     refuse(
         [
@@ -42,8 +62,11 @@ def read_records(path: Path, subject: str, columns: Mapping[str, str]) -> list[R
         ]
     )
     wanted = {name: column_key(columns.get(name, name)) for name in COLUMNS}
-    with located(path):
-        sheet = read_sheet(path, {wanted[subject], subject}, {*wanted.values(), subject})
+    with located(path := place_of(table)):
+        if isinstance(table, str | os.PathLike):
+            sheet = read_sheet(path, {wanted[subject], subject}, {*wanted.values(), subject})
+        else:
+            sheet = _as_sheet(table)
         keys = [column_key(title) for title in sheet.header]
         if wanted[subject] not in keys and subject == "patient":
             wanted[subject] = subject  # the option may be meant for the table of images alone
@@ -69,11 +92,29 @@ def read_records(path: Path, subject: str, columns: Mapping[str, str]) -> list[R
     raise VilliError(f"{path}: the table has no rows under its header")
 
 
+def _as_sheet(table: pd.DataFrame) -> Sheet:
+    """Its rows count from 1. An index that has a name is a column."""
+    if named := [name for name in table.index.names if name is not None and name not in table.columns]:
+        table = table.reset_index(named)
+    cells = table.astype(object).where(table.notna(), "").itertuples(index=False)
+    return Sheet(tuple(map(_as_text, table.columns)), dict(enumerate((tuple(map(_as_text, row)) for row in cells), 1)))
+
+
+def _as_text(value: object) -> str:
+    """pandas turns whole numbers into floats wherever their column has a gap."""
+    return tidy(str(int(value) if isinstance(value, float) and value.is_integer() else value))
+
+
 def _is_remark(cells: Mapping[str, str], subject: str) -> bool:
     """Whether a row holds totals, units or a note, and no image or patient."""
     if cells[subject]:
         return _SUMMARY.fullmatch(cells[subject]) is not None
     return not any(cells.get(name, "").strip("-") for name in ("label", "patient", "mask"))
+
+
+def is_further(column: str, record: Record) -> bool:
+    """Whether a column means nothing to villi. Times mean something only for a video."""
+    return column not in COLUMNS or (column in TIMES and not record.video)
 
 
 def no_column(name: str, columns: Mapping[str, str], present: Collection[str]) -> str:
@@ -101,6 +142,9 @@ def find_patients(records: Sequence[Record], pattern: str) -> None:
 
 def join_patients(records: Sequence[Record], patients: Sequence[Record], sheet: Path, labelled: bool) -> None:
     """Add each patient's row of the sheet to the records of that patient's images."""
+    for record in records:
+        if record.video and not record.cells.get("patient"):
+            record.cells["patient"] = PurePosixPath(record.cells["image"]).stem
     if not any(record.cells.get("patient") or record.problems for record in records):
         raise VilliError(f"{sheet}: no image has a patient to join on; give --patient-pattern, or a column")
     classes = class_names([one.cells.get("label", "") for one in (*records, *patients)])
@@ -131,10 +175,24 @@ def join_patients(records: Sequence[Record], patients: Sequence[Record], sheet: 
         for row in own:
             for column, theirs in row.cells.items():
                 ours = record.cells.get(column)
-                if not ours and (column in DESIGN or column not in COLUMNS):
+                if not ours and (column in DESIGN or is_further(column, record)):
                     record.cells[column] = theirs
                 elif ours and theirs and column in DESIGN and meaning(column, ours) != meaning(column, theirs):
                     record.problems.append(
                         f"the {column} is {ours!r}, but row {row.line} of {sheet.name} gives patient "
                         f"{patient} {theirs!r}; make them agree"
                     )
+
+
+def with_stretches(records: Sequence[Record], patients: Sequence[Record]) -> list[Record]:
+    """A video without times of its own gets one record for each stretch that the sheet gives its patient."""
+    stretches: defaultdict[str, dict[tuple[str, str], None]] = defaultdict(dict)
+    for row in patients:
+        if any(times := (row.cells.get("start", ""), row.cells.get("end", ""))):
+            stretches[key(row.cells["patient"])][times] = None
+    found = []
+    for record in records:
+        untimed = record.video and not any(map(record.cells.get, TIMES))
+        own = stretches[key(record.cells.get("patient", ""))] if untimed else {}
+        found += [replace(record, cells=record.cells | {"start": start, "end": end}) for start, end in own] or [record]
+    return found

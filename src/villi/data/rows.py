@@ -8,7 +8,8 @@ from typing import Literal, cast
 from villi.data import names
 from villi.data.dataset import Box, Row
 from villi.data.folders import SPLITS
-from villi.data.records import COLUMNS, DESIGN, Record
+from villi.data.records import DESIGN, Record, is_further
+from villi.data.times import stretch
 from villi.errors import VilliError, refuse
 
 _THOUSANDS = re.compile(r"[1-9][.,]\d{3}")  # 1.024 is a likely coordinate in both of its readings
@@ -31,6 +32,10 @@ def as_rows(records: Sequence[Record], root: Path) -> tuple[Row, ...]:
         found = record.problems or _gaps(record, required)
         try:
             box = _box(cells) if boxed else None
+            start, end = stretch(cells) if record.video else (None, None)
+            video = record.video and (start is None or start != end)
+            if video and (box or cells.get("mask")):
+                raise VilliError("a mask or box marks one frame of a video; say which in a time column")
         except VilliError as error:
             found = [*found, str(error)]
         if found:
@@ -49,8 +54,11 @@ def as_rows(records: Sequence[Record], root: Path) -> tuple[Row, ...]:
                 scale=usual["scale"],
                 mask=root / cells["mask"] if cells.get("mask") else None,
                 box=box,
+                video=video,
+                start=start,
+                end=end,
                 frame=_frame(cells, usual["patient"]) if boxed or "frame" in filled else None,
-                others={name: cell for name, cell in cells.items() if name not in COLUMNS},
+                others={name: cell for name, cell in cells.items() if is_further(name, record)},
             )
         )
     refuse(problems)

@@ -1,25 +1,32 @@
 """Read every image once, before any long work, and keep the few facts that the checks need."""
 
+import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-from villi.data.pixels import WHITE
+from villi.data.dataset import Row
+from villi.data.files import decoding
+from villi.data.pixels import WHITE, Pixels, as_pixels, check_region
 from villi.data.sources import Source, load
-from villi.errors import VilliError
+from villi.errors import VilliError, located
 from villi.jobs import run
+
+BLOCKS, BLOCK_BYTES = 32, 2**16  # of a video, for its digest
 
 
 @dataclass(frozen=True)
 class Facts:
-    """About an image as the methods get it: cut to its box and to the bounds of its mask."""
+    """About an image as the methods get it: cut to its box and the bounds of its mask. Of a video, one frame."""
 
     digest: bytes
     height: int
     width: int
     colour: tuple[float, float, float]  # mean red, green and blue inside the mask, in 0..1
+    whole: bytes = b""  # the digest of the frame or video that it is a part of, if it is one
 
 
 def survey(sources: Sequence[Source], *, jobs: int | None = None, title: str | None = None) -> list[Facts | VilliError]:
@@ -29,10 +36,45 @@ def survey(sources: Sequence[Source], *, jobs: int | None = None, title: str | N
 
 def _facts(source: Source) -> Facts | VilliError:
     try:
-        pixels = load(source)
+        if not isinstance(source, Row):
+            return _of_pixels(load(source))
+        with located(source):
+            return _of_row(source)
     except VilliError as error:
         return error.detached()
+
+
+def _of_row(row: Row) -> Facts:
+    if row.video:
+        facts, whole = _of_pixels(as_pixels(row.picture())), _file_digest(row.path)
+        return replace(facts, digest=_digest(whole, repr((row.start or 0.0, row.end)).encode()), whole=whole)
+    image = row.read()
+    facts = _of_pixels(as_pixels(image))
+    if row.annotation:
+        marked = row.marked(image.shape)
+        if row.mask is not None:
+            with located(row.mask):
+                check_region(marked)
+        facts = replace(facts, digest=_digest(facts.digest, np.packbits(marked).tobytes()), whole=facts.digest)
+    return facts if row.start is None else replace(facts, whole=_file_digest(row.path))
+
+
+def _of_pixels(pixels: Pixels) -> Facts:
     height, width, channels = pixels.stored.shape
     means = cv2.mean(pixels.levels, None if pixels.inside is None else pixels.inside.view(np.uint8))
     red, green, blue = (means[channel % channels] / WHITE for channel in range(3))
     return Facts(pixels.digest, height, width, (red, green, blue))
+
+
+def _file_digest(path: Path) -> bytes:
+    """From blocks spread over the file, since a video may hold gigabytes."""
+    with decoding("video"), path.open("rb") as file:
+        size, blocks = path.stat().st_size, []
+        for offset in range(0, size, max(BLOCK_BYTES, size // BLOCKS)):
+            file.seek(offset)
+            blocks.append(file.read(BLOCK_BYTES))
+    return _digest(str(size).encode(), *blocks)
+
+
+def _digest(*parts: bytes) -> bytes:
+    return hashlib.sha256(b"".join(parts)).digest()[:16]
