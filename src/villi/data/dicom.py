@@ -6,9 +6,9 @@ GDCM, which pydicom would call, ends the whole process on some damaged files.
 
 import io
 import struct
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import accumulate, chain, islice, repeat
+from itertools import accumulate, islice
 from typing import Any, BinaryIO
 
 import imagecodecs
@@ -21,6 +21,7 @@ from pydicom.pixels.utils import iter_pixels
 from villi.arrays import Array, Image
 from villi.data.display import from_palette, from_ycbcr, full_range, in_colour, white_of
 from villi.data.files import USUAL_FRAME_RATE, silence
+from villi.data.frame import Frame
 from villi.data.pixels import WHITE, check_area
 from villi.errors import VilliError
 
@@ -51,16 +52,12 @@ class Dicom:
             kind = self.header.get("SOPClassUID")
             raise VilliError(f"the DICOM file has no pixels: it is {kind.name if kind else 'empty'}, or cut off")
         check_area(self.header.Rows, self.header.Columns)
-        self.frames = max(1, int(self.header.get("NumberOfFrames") or 1))
+        self.count = max(1, int(self.header.get("NumberOfFrames") or 1))
         self.holds_video = self.syntax in uid.MPEGTransferSyntaxes
-
-    def times(self) -> Iterator[float]:
-        """Each frame's time in seconds, without end."""
-        header = self.header
-        rate = header.get("CineRate") or header.get("RecommendedDisplayFrameRate") or USUAL_FRAME_RATE
-        gaps = np.atleast_1d(header.get("FrameTimeVector") or 0)[1:]
-        milliseconds = accumulate(chain([0], gaps, repeat(header.get("FrameTime") or 1000 / rate)))
-        return (float(time) / 1000 for time in milliseconds)
+        rate = self.header.get("CineRate") or self.header.get("RecommendedDisplayFrameRate") or USUAL_FRAME_RATE
+        self.rate = 1000 / float(self.header.get("FrameTime") or 1000 / rate)
+        self.stated_times = np.cumsum([0, *np.atleast_1d(self.header.get("FrameTimeVector") or 0)[1:]]) / 1000
+        self.duration = self._time(self.count)
 
     def video(self) -> BinaryIO:
         """The MPEG or H.264 stream inside, as a file of its own."""
@@ -71,16 +68,21 @@ class Dicom:
         if sum(self._fragments()[-1]) + ITEM_HEADER > self.file.seek(0, io.SEEK_END):
             raise VilliError(CUT_OFF)
 
-    def images(self) -> Iterator[Image]:
+    def frames(self, start: float = 0) -> Iterator[Frame]:
+        """The frames from the last one before `start` on."""
         colours = self.header.PhotometricInterpretation
         if not colours.startswith(COLOURS) or self.header.SamplesPerPixel not in (1, 3):
             raise VilliError(f"the DICOM file's colours are {colours}; export it as RGB")
-        count = 0
-        for stored, luma_chroma in islice(self._stored(), self.frames):
-            count += 1
-            yield in_colour(self._shown(stored, luma_chroma))
-        if count < self.frames:
-            raise VilliError(f"the DICOM file is cut off after {count} of its {self.frames} frames")
+        index = max(0, bisect_left(range(self.count), start, key=self._time) - 1)
+        for stored, luma_chroma in islice(self._stored(index), self.count - index):
+            yield Frame(index, self._time(index), in_colour(self._shown(stored, luma_chroma)))
+            index += 1
+        if index < self.count:
+            raise VilliError(f"the DICOM file is cut off after {index} of its {self.count} frames")
+
+    def _time(self, index: int) -> float:
+        stated = min(index, len(self.stated_times) - 1)
+        return round(float(self.stated_times[stated]) + (index - stated) / self.rate, 9)
 
     def _fragments(self) -> list[tuple[int, int]]:
         self.file.seek(self.pixels_at)
@@ -91,17 +93,17 @@ class Dicom:
             spans.append((item + ITEM_HEADER, int.from_bytes(self.file.read(4), "little")))
         return spans
 
-    def _stored(self) -> Iterator[tuple[Array, bool]]:
+    def _stored(self, first: int) -> Iterator[tuple[Array, bool]]:
         """Each frame's samples, and whether they are still luma and chroma."""
         header = self.header
         luma_chroma = header.PhotometricInterpretation.startswith("YBR_FULL")
         if self.syntax in (*uid.UncompressedTransferSyntaxes, uid.RLELossless):
             plugin = "pydicom" if self.syntax == uid.RLELossless else ""
-            for stored in iter_pixels(self.file, raw=True, decoding_plugin=plugin):
+            for stored in iter_pixels(self.file, indices=range(first, self.count), raw=True, decoding_plugin=plugin):
                 yield stored, luma_chroma
             return
         self.file.seek(self.pixels_at)
-        for data in encaps.generate_frames(self.file, number_of_frames=self.frames):
+        for data in islice(encaps.generate_frames(self.file, number_of_frames=self.count), first, None):
             if END_OF_IMAGE not in data.rstrip(b"\0\xff")[-ITEM_HEADER:]:
                 raise VilliError(CUT_OFF)
             stored = self._decompressed(data)
