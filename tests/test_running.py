@@ -66,7 +66,7 @@ def test_a_stopped_job_keeps_the_earlier_output_and_goes_on(tmp_path, stop):
     assert villi_command(*arguments, cwd=tmp_path, env=os.environ | {"PAUSE": "0"}).returncode == 0
     assert tally.stat().st_size <= 36 - 3
     assert len(out.read_text().splitlines()) == 37
-    assert not list(tmp_path.glob(".*"))
+    assert not list(tmp_path.rglob("*.journal"))
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_full_disk_is_one_message_and_spoils_nothing(tmp_path, command):
     assert villi_command(*arguments, cwd=tmp_path).returncode == 0
 
     def written():
-        return {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file() and file.name[0] != "."}
+        return {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file() and file.suffix != ".journal"}
 
     earlier = written()
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)); import villi.__main__"

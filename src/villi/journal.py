@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from villi.errors import VilliError
@@ -30,11 +30,6 @@ class Journal:
         if time.monotonic() - self._saved > SAVE_SECONDS:
             self._database.commit()
             self._saved = time.monotonic()
-
-
-def journal_beside(file: Path) -> AbstractContextManager[Journal]:
-    """The journal of the job that writes a file."""
-    return journal_at(file.with_name(f".{file.name}.journal"))
 
 
 @contextmanager

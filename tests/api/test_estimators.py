@@ -3,6 +3,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from sklearn.base import clone
@@ -72,7 +73,9 @@ def test_a_search_varies_a_method_s_parameters_in_a_pipeline():
     assert search.best_score_ > 0.9
 
 
-def test_groups_reach_the_inner_folds_of_a_search(monkeypatch):
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("routed", [True, False])
+def test_groups_reach_the_inner_folds_of_a_search(monkeypatch, routed):
     sizes, fit = [], Knn.fit
 
     def spy(method, training):
@@ -80,12 +83,27 @@ def test_groups_reach_the_inner_folds_of_a_search(monkeypatch):
         return fit(method, training)
 
     monkeypatch.setattr(Knn, "fit", spy)
-    with sklearn.config_context(enable_metadata_routing=True):
+    with sklearn.config_context(enable_metadata_routing=routed):
         search = GridSearchCV(
             villi.TextureClassifier(), {"method": ["lbp", "ltp"]}, cv=GroupKFold(2), error_score="raise"
         )
-        search.fit(IMAGES, LABELS, groups=PATIENTS)
+        table = pd.DataFrame({"image": list(IMAGES), "patient": PATIENTS})
+        search.fit(IMAGES if routed else table, LABELS, groups=PATIENTS)
     assert sizes == [{3}] * 5
+
+
+def test_a_search_that_keeps_the_groups_to_itself_is_named():
+    with pytest.warns(UserWarning, match="by image"):
+        GridSearchCV(villi.TextureClassifier("lbp"), {}, cv=GroupKFold(2)).fit(IMAGES, LABELS, groups=PATIENTS)
+
+
+def test_labels_may_be_a_column_but_not_of_another_length_or_kind():
+    column = pd.DataFrame({"label": LABELS})
+    model = villi.TextureClassifier("lbp").fit(IMAGES, column, groups=np.array(PATIENTS)[:, None])
+    assert model.score(IMAGES, column) == model.score(IMAGES, LABELS) > 0.9
+    for labels, cause in (LABELS[:1], "but 1 labels"), (range(len(IMAGES)), "the classes like"):
+        with pytest.raises(villi.VilliError, match=cause):
+            model.score(IMAGES, labels)
 
 
 @pytest.mark.parametrize("method", ["fractal-mr8", "ladder", "lbp+dtcwt"])

@@ -32,7 +32,7 @@ def test_each_format_holds_the_readable_images_and_replaces_only_its_own(tmp_pat
     out.write_text("image,mine\n")
     with pytest.raises(villi.VilliError, match="did not write"):
         villi.extract(table, "lbp", out=out)
-    assert not list(tmp_path.glob(".*"))
+    assert [each.name for each in tmp_path.glob(".*")] == [".villi"]
 
 
 def test_textons_see_the_labels_of_train_rows_only(tmp_path):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from villi.api.patches import patches
+from villi.data.dataset import Layout
 from villi.data.images import read_image
 from villi.data.reader import read_dataset
 from villi.errors import VilliError
@@ -77,7 +78,7 @@ def test_boxes_of_one_frame_share_no_pixel_and_those_without_a_patch_are_listed(
         taken[cells(row)] += 1
     assert taken.max() == 1
     assert not taken[200:220, 280:300].any()
-    assert [label for label, count in result.counts.items() if count] == ["A", "B", "D"]
+    assert [label for label, count in result.counts.items() if count] == ["D", "A", "B"]
     assert result.to_dict()["missed"][0]["box"] == {"x": 280, "y": 200, "width": 20, "height": 20}
     assert [row["label"] for row in rows_of(folder / "out" / "missed.csv")] == ["C"]
     assert "too small" in str(result)
@@ -129,3 +130,9 @@ def test_a_second_run_replaces_the_first_whatever_the_workers(folder):
 def test_what_cannot_be_done_is_refused(folder, options, message):
     with pytest.raises(VilliError, match=message):
         patches(table(folder, "image,label", "a.png,A"), **options | {"out": folder / options.get("out", "out")})
+
+
+def test_the_tissue_outside_may_be_named_as_the_healthy_class(folder):
+    data = table(folder, "image,label,mask", "a.png,polyp,lesion.png")
+    result = patches(data, folder / "out", size=32, outside="normal", layout=Layout(healthy="Normal"))
+    assert result.counts["normal"] > 0

@@ -105,9 +105,11 @@ def test_edited_predictions_are_kept(model, table, old, new):
     villi.predict(model, table, out=(out := table.with_name("out.csv")))
     edited = out.read_bytes().replace(old.encode(), new.encode())
     out.write_bytes(edited)
-    with pytest.raises(villi.VilliError, match="was edited"):
+    with pytest.raises(villi.VilliError, match="was changed"):
         villi.predict(model, table, out=out)
     assert out.read_bytes() == edited
+    villi.predict(model, table, out=out, overwrite=True)
+    assert out.read_bytes() != edited
 
 
 def test_a_model_at_chance_says_so(model, table):
@@ -117,3 +119,11 @@ def test_a_model_at_chance_says_so(model, table):
     )
     assert "chance" not in str(villi.predict(good, table))
     assert "chance" in str(villi.predict(poor, table))
+
+
+def test_the_sheet_of_patients_is_an_input(model, tmp_path):
+    Image.fromarray(patches()[0][0]).save(tmp_path / "a.png")
+    (tmp_path / "images.csv").write_text("image,patient\na.png,7")
+    (sheet := tmp_path / "patients.csv").write_text("patient,age\n7,40")
+    with pytest.raises(villi.VilliError, match="one of the inputs"):
+        villi.predict(model, tmp_path / "images.csv", out=sheet, overwrite=True, layout=villi.Layout(patients=sheet))

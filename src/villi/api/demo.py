@@ -9,6 +9,7 @@ import PIL.Image
 
 from villi import synthetic
 from villi.api.evaluate import Evaluation, evaluate
+from villi.api.results import write_report
 from villi.api.scan import Scan, scan
 from villi.api.train import train
 from villi.data.outputs import output_folder
@@ -37,14 +38,14 @@ class Demo:
         )
 
 
-def demo(out: str | Path = "villi-demo", *, seed: int = 0, jobs: int | None = None) -> Demo:
+def demo(out: str | Path = "villi-demo", *, overwrite: bool = False, seed: int = 0, jobs: int | None = None) -> Demo:
     """Compare four methods, train a model, and scan a frame and a clip of new patients with it."""
     Settings(seed=seed, jobs=jobs)
     # From within the draft, the reports name each file by the path that it will have in `out`.
-    with output_folder(Path(out).absolute()) as draft, chdir(draft):
+    with output_folder(out, "demo", overwrite=overwrite) as output, chdir(output.draft):
         table = synthetic.write_study("data", seed=seed, jobs=jobs)
         evaluation = evaluate(table, METHODS, repeats=2, seeds=2, seed=seed, jobs=jobs)
-        evaluation.write(draft)
+        write_report(evaluation.report, output.draft)
         frame = synthetic.frame(LESION, text=True, seed=seed).image
         model = train(table, out="synthetic.villi", field_size=field_size(frame), seed=seed, jobs=jobs).model
         PIL.Image.fromarray(frame).save("synthetic-frame.png")

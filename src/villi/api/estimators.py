@@ -2,11 +2,13 @@
 
 import os
 import warnings
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -40,14 +42,15 @@ class MethodEstimator(BaseEstimator):
     def set_params(self, **params: Any) -> Self:
         own = {key: params.pop(key) for key in self._get_param_names() if key in params}
         implied = self._implied()
-        chosen = {key: value for key, value in self._parameters.items() if value != implied.get(key)}
-        with_parameters(parse_recipe(own.get("method", self.method)), chosen | params)
+        chosen = {key: value for key, value in self._parameters.items() if key not in implied or value != implied[key]}
+        if (chosen or params) and (recipe := _parsed(own.get("method", self.method))):
+            with_parameters(recipe, chosen | params)
         self._parameters = chosen | params
         self.__dict__.update(own)
         return self
 
     def _implied(self) -> dict[str, Any]:
-        recipe = parse_recipe(self.method)
+        recipe = _parsed(self.method)
         return asdict(recipe[0]) if len(recipe) == 1 else {}
 
     def _recipe(self) -> Recipe:
@@ -86,10 +89,10 @@ class Descriptor(TransformerMixin, MethodEstimator):
     def fit(self, X: Images, y: ArrayLike | None = None, masks: Images | None = None) -> Self:
         """Learn textons, where the method has any: for each class of `y`, or without it a fixed number."""
         check_settings(None, self.random_state)
-        sources, lessons = as_sources(X, masks), []
+        sources, lessons = as_sources(_images(X), masks), []
         if self._learns():
             order, *_ = digest_order(sources, self.n_jobs)
-            labels = None if y is None else numbered(y, "labels", len(sources))[1]
+            labels = None if y is None else numbered(_flat(y), "labels", len(sources))[1]
             lessons = [(order, labels, self.random_state)]
         self.extractors_ = prepare(self._recipe(), sources, lessons, seed=self.random_state, jobs=self.n_jobs)
         self._fitted_with_masks = masks is not None
@@ -98,10 +101,10 @@ class Descriptor(TransformerMixin, MethodEstimator):
     def transform(self, X: Images, masks: Images | None = None) -> Matrix:
         """Images × features, as float32."""
         self._check_masks(masks)
-        return np.hstack(measure(self._extractors(), as_sources(X, masks), jobs=self.n_jobs))
+        return np.hstack(measure(self._extractors(), as_sources(_images(X), masks), jobs=self.n_jobs))
 
     def fit_transform(self, X: Images, y: ArrayLike | None = None, masks: Images | None = None) -> Matrix:
-        images = X if hasattr(X, "__len__") else list(X)
+        images = list(X) if isinstance(X, Iterator) else X
         return self.fit(images, y, masks).transform(images, masks)
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
@@ -119,6 +122,12 @@ class Descriptor(TransformerMixin, MethodEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "extractors_") or not self._learns()
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = learns_textons(_parsed(self.method))
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
 
 class TextureClassifier(ClassifierMixin, MethodEstimator):
     """Images to classes, by one method or several joined (`"ladder+dinov2"`).
@@ -131,6 +140,7 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
     __metadata_request__predict: ClassVar = {"masks": True}
     __metadata_request__predict_proba: ClassVar = {"masks": True}
     __metadata_request__score: ClassVar = {"masks": True}
+    _cloned = False  # as scikit-learn's searches and cross-validations do before they fit
 
     def __init__(
         self,
@@ -148,13 +158,28 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
         self._parameters = parameters
 
     def fit(self, X: Images, y: ArrayLike, groups: ArrayLike | None = None, masks: Images | None = None) -> Self:
-        """`groups` are the patients: whatever is tuned keeps each one's images together."""
-        recipe, sources = self._recipe(), as_sources(X, masks)
-        classes, labels = numbered(y, "labels", len(sources))
+        """`groups` are the patients: whatever is tuned keeps each one's images together.
+
+        Where `X` is a table with the columns `image` and `patient`, they come from there. That takes them through
+        any search, cross-validation or pipeline, which would otherwise keep `groups` to itself.
+        """
+        if y is None:
+            raise VilliError("a classifier requires y to be passed, but the target y is None")
+        recipe, sources = self._recipe(), as_sources(_images(X), masks)
+        classes, labels = numbered(_flat(y), "labels", len(sources))
+        groups = _column(X, "patient") if groups is None else groups
+        if groups is None and self._cloned and not get_config()["enable_metadata_routing"]:
+            warnings.warn(
+                "a search or cross-validation keeps `groups` to itself, so this tunes itself by image. To tune by "
+                "patient, let X be a DataFrame with the columns image and patient, or turn on metadata routing",
+                stacklevel=2,
+            )
         if len(classes) < 2:
-            raise VilliError(f"every image is labelled {classes.item(0)!r}; at least two classes are needed")
+            raise VilliError(
+                f"every image is labelled {classes.item(0)!r}, which is one class; at least two classes are needed"
+            )
         order, copies, side = digest_order(sources, self.n_jobs)
-        joined = copies if groups is None else join_groups(copies, numbered(groups, "groups", len(sources))[1])
+        joined = copies if groups is None else join_groups(copies, numbered(_flat(groups), "groups", len(sources))[1])
         self._examples = Examples.measured(
             recipe,
             [sources[row] for row in order],
@@ -177,7 +202,7 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
         self._fitted_with_masks = masks is not None
         return self
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a model file for `villi.load`, `predict` and `scan`.
 
         First the groups are held out in turn, which sets the threshold of targets and gives the performance.
@@ -195,33 +220,64 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
             }
             calibration = None if model.window is None else calibrate(examples, blinds, size=model.window)
             model = replace(model, calibration=calibration, performance={"images": figures})
-        model.save(path)
+        model.save(path, overwrite=overwrite)
 
     def magnification(self, X: Images, masks: Images | None = None) -> Vector:
         """How much larger each image shows the tissue than the training images did. It needs `ladder`."""
-        return self._model(masks).magnification(X, masks, jobs=self.n_jobs)
+        return self._model(masks).magnification(_images(X), masks, jobs=self.n_jobs)
 
     def assessed(self, X: Images, masks: Images | None = None) -> Array:
         """False for each image that is unlike anything in training, whose class is then a guess."""
-        return self._model(masks).assessed(X, masks, jobs=self.n_jobs)
+        return self._model(masks).assessed(_images(X), masks, jobs=self.n_jobs)
 
     def predict(self, X: Images, masks: Images | None = None) -> Array:
-        return self._model(masks).predict(X, masks, jobs=self.n_jobs)
+        return self._model(masks).predict(_images(X), masks, jobs=self.n_jobs)
 
     def predict_proba(self, X: Images, masks: Images | None = None) -> Matrix:
-        return self._model(masks).predict_proba(X, masks, jobs=self.n_jobs)
+        return self._model(masks).predict_proba(_images(X), masks, jobs=self.n_jobs)
 
     def score(
         self, X: Images, y: ArrayLike, sample_weight: ArrayLike | None = None, masks: Images | None = None
     ) -> float:
         """Accuracy. scikit-learn's own refuses classes such as 0.5 and 1.5."""
-        weights = None if sample_weight is None else np.asarray(sample_weight)
-        return float(np.average(self.predict(X, masks) == np.asarray(y), weights=weights))
+        predicted = self.predict(X, masks)
+        classes, labels = numbered(_flat(y), "labels", len(predicted))
+        if (classes.dtype.kind == "U") != (predicted.dtype.kind == "U"):
+            raise VilliError(f"the labels are like {classes.item(0)!r}, but the classes like {predicted.item(0)!r}")
+        weights = None if sample_weight is None else _flat(sample_weight)
+        return float(np.average(predicted == classes[labels], weights=weights))
+
+    def __sklearn_clone__(self) -> Self:
+        copy = super().__sklearn_clone__()
+        copy._cloned = True
+        return copy
 
     def _model(self, masks: Images | None) -> Model:
         check_is_fitted(self)
         self._check_masks(masks)
         return self.model_
+
+
+def _parsed(method: Choice) -> Recipe:
+    """Empty for a wrong method, which by scikit-learn's rules is an error only at `fit`."""
+    try:
+        return parse_recipe(method)
+    except VilliError:
+        return ()
+
+
+def _column(X: Any, name: str) -> Any:
+    return X[name] if name in getattr(X, "columns", ()) else None
+
+
+def _images(X: Images) -> Images:
+    return X if (images := _column(X, "image")) is None else images
+
+
+def _flat(values: ArrayLike) -> Array:
+    """A column, such as a table's, as a list."""
+    array = np.asarray(values)
+    return array[:, 0] if array.shape[1:] == (1,) else array
 
 
 def descriptor(method: Choice = DEFAULT, **parameters: Any) -> Descriptor:

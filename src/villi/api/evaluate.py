@@ -1,15 +1,17 @@
 """`evaluate`: how well each method does on images that it has not seen."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from villi.api.models import Saved, opened
-from villi.api.results import StudyResult, working_towards
+from villi.api.results import StudyResult, write_report
 from villi.api.validate import validate
 from villi.cluster import on_cluster
 from villi.data.dataset import DEFAULT_LAYOUT, Layout
 from villi.data.feature_files import read_features
+from villi.data.outputs import inputs_of, output_folder
 from villi.data.reader import read_dataset
 from villi.descriptors.method import Method
 from villi.descriptors.registry import Choice, parse_recipes
@@ -42,6 +44,7 @@ def evaluate(
     methods: Choice | Iterable[Choice] | None = None,
     *,
     out: str | Path | None = None,
+    overwrite: bool = False,
     model: Saved | None = None,
     features: Sequence[str | Path] = (),
     by: str | None = None,
@@ -59,26 +62,31 @@ def evaluate(
     """
     settings, recipes = Settings.of(options), parse_recipes(methods)
     dataset = read_dataset(data, layout)
-    if model is not None:
-        if methods or features or settings.classifier or settings.leave_one_patient_out:
-            raise VilliError("a saved model is tested as it is; leave out the methods, features, classifier and folds")
-        with on_cluster(scheduler), working_towards(out, dataset):
-            result = Evaluation(validate(opened(model, layout), dataset, settings, by))
-            if out is not None:
-                result.save(out)
-        return result
-    check_splittable(dataset, settings)
     tables = [Path(path) for path in ([features] if isinstance(features, str | Path) else features)]
+    if model is None:
+        check_splittable(dataset, settings)
+    elif methods or tables or settings.classifier or settings.leave_one_patient_out:
+        raise VilliError("a saved model is tested as it is; leave out the methods, features, classifier and folds")
     if len({path.name for path in tables}) < len(tables):
         raise VilliError("two tables of features have the same name; rename one, since results go by it")
-    with on_cluster(scheduler), working_towards(out, dataset) as journal:
-        cohort = gather(dataset, settings)
-        supplied: dict[Method, Any] = {Supplied(path.name): read_features(path, cohort.rows, layout) for path in tables}
-        cohort = cohort.anonymised() if settings.anonymous else cohort
-        subsets, splits = subsets_by(cohort, by, settings.anonymous), choose_splits(cohort, settings)
-        outcomes = hold_out(cohort, splits, recipes, settings, supplied=supplied, journal=journal)
-        comparisons = [compare(cohort, task, splits.tested, outcomes[task], settings, subsets) for task in outcomes]
-        result = Evaluation(EvaluationReport(cohort, splits.description, recipes, settings, comparisons, by))
-        if out is not None:
-            result.save(out)
-    return result
+    inputs = inputs_of(dataset.rows, data, layout.patients, settings.ignore, model, *tables)
+    place = nullcontext() if out is None else output_folder(out, "evaluate", inputs, overwrite)
+    with place as output, on_cluster(scheduler):
+        report: EvaluationReport
+        if model is not None:
+            report = validate(opened(model, layout), dataset, settings, by)
+        else:
+            cohort = gather(dataset, settings)
+            supplied: dict[Method, Any] = {
+                Supplied(path.name): read_features(path, cohort.rows, layout) for path in tables
+            }
+            cohort = cohort.anonymised() if settings.anonymous else cohort
+            subsets, splits = subsets_by(cohort, by, settings.anonymous), choose_splits(cohort, settings)
+            outcomes = hold_out(
+                cohort, splits, recipes, settings, supplied=supplied, journal=output.journal if output else None
+            )
+            comparisons = [compare(cohort, task, splits.tested, outcomes[task], settings, subsets) for task in outcomes]
+            report = EvaluationReport(cohort, splits.description, recipes, settings, comparisons, by)
+        if output:
+            write_report(report, output.draft)
+    return Evaluation(report, "evaluate", inputs)

@@ -13,8 +13,8 @@ from villi.api.models import Saved, opened
 from villi.arrays import Vector
 from villi.cluster import on_cluster
 from villi.data.dataset import DEFAULT_LAYOUT, Box, Dataset, Layout, Row
-from villi.data.feature_files import Batch, signature, write_features
-from villi.data.outputs import atomic, claim_file, inputs_of
+from villi.data.feature_files import SUFFIXES, Batch, write_features
+from villi.data.outputs import check_suffix, inputs_of, output_file
 from villi.data.reader import read_dataset
 from villi.data.survey import Facts, survey
 from villi.descriptors.extractor import Extractor
@@ -22,7 +22,6 @@ from villi.descriptors.measure import measure_each, prepare
 from villi.descriptors.method import Method
 from villi.descriptors.registry import Choice, learns_textons, parse_recipes
 from villi.errors import VilliError, refuse
-from villi.journal import journal_beside
 from villi.model.ensemble import check_settings
 
 if TYPE_CHECKING:
@@ -71,6 +70,7 @@ def extract(
     methods: Choice | Iterable[Choice] | None = None,
     *,
     out: str | Path | None = None,
+    overwrite: bool = False,
     model: Saved | None = None,
     layout: Layout = DEFAULT_LAYOUT,
     seed: int = 0,
@@ -92,19 +92,20 @@ def extract(
     path = None if out is None else Path(out)
     dataset = read_dataset(data, layout, labelled=False)
     if path is not None:
-        claim_file(path, signature(path), inputs_of(dataset))
-    with on_cluster(scheduler):
+        check_suffix(path, SUFFIXES)
+    inputs = inputs_of(dataset.rows, data, layout.patients, model)
+    place = nullcontext() if path is None else output_file(path, "extract", inputs, overwrite)
+    with place as output, on_cluster(scheduler):
         extractors = loaded.predictor.extractors if loaded else _extractors(chosen, dataset, seed, jobs, progress)
         sources = list(map(loaded.framed, dataset.rows)) if loaded else dataset.rows
         names = [name for extractor in extractors for name in extractor.feature_names()]
         failures: list[str] = []
-        with nullcontext() if path is None else journal_beside(path) as journal:
-            results = measure_each(extractors, sources, jobs=jobs, progress=progress, journal=journal)
-            batches = _batches(dataset, results, len(names), failures)
-            kept = list(batches) if path is None else []
-            if path is not None:
-                with atomic(path) as draft:
-                    write_features(draft, _columns(dataset), names, batches)
+        journal = output.journal if output else None
+        results = measure_each(extractors, sources, jobs=jobs, progress=progress, journal=journal)
+        batches = _batches(dataset, results, len(names), failures)
+        kept = [] if output else list(batches)
+        if output:
+            write_features(output.draft, _columns(dataset), names, batches)
     return Extraction(path, len(dataset.rows) - len(failures), names, failures, dataset.synthetic, kept)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from villi.arrays import Region
 from villi.data.dataset import Layout, Row, anonymised
+from villi.data.outputs import inputs_of
 from villi.data.reader import as_path, find_inputs
 from villi.errors import VilliError
 from villi.model.file import as_bytes, load
@@ -33,12 +34,7 @@ def listed(inputs: Inputs, layout: Layout) -> tuple[list[Row], list[Path]]:
     if not paths:
         raise VilliError("no inputs were given")
     rows = find_inputs(paths, layout)
-    files = [*paths, *(path for row in rows for path in (row.path, row.mask) if path)]
-    return rows, [path for path in files if not path.is_dir()]
-
-
-def model_file(model: Saved) -> list[Path]:
-    return [] if isinstance(model, Model) else [Path(model)]
+    return rows, inputs_of(rows, layout.patients, *(path for path in paths if not path.is_dir()))
 
 
 def numbered_inputs(rows: Sequence[Row]) -> list[Row]:

@@ -6,9 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from villi.data import names
-from villi.data.dataset import DEFAULT_LAYOUT, Dataset, Layout, Row
-from villi.data.outputs import output_folder
+from villi.data.dataset import DEFAULT_LAYOUT, Layout, Row
+from villi.data.outputs import inputs_of, output_folder
 from villi.data.pixels import SMALLEST_SIDE
 from villi.data.reader import TABLE, read_dataset
 from villi.errors import VilliError, refuse
@@ -62,6 +61,7 @@ def patches(
     data: str | Path,
     out: str | Path,
     *,
+    overwrite: bool = False,
     size: int = 128,
     outside: str | None = None,
     coverage: float = COVERAGE,
@@ -78,16 +78,16 @@ def patches(
     """
     from villi.report.contact_sheet import draw_contact_sheet
 
-    out, dataset = Path(out), read_dataset(data, layout)
-    _check(dataset, size, outside, coverage)
-    outside = outside and (names.find_class(outside, dataset.classes) or outside.strip())
+    out, dataset = Path(out), read_dataset(data, layout, outside=outside)
+    _check(size, coverage)
+    outside = outside and dataset.outside
     left_out = ignored(ignore)
     frames: defaultdict[Path, list[Row]] = defaultdict(list)
     for row in dataset.rows:
         frames[row.path].append(row)
 
-    inputs = [dataset.path, *frames, *(row.mask for row in dataset.rows), ignore, layout.patients]
-    with output_folder(out, [Path(path) for path in inputs if path]) as draft:
+    with output_folder(out, "patches", inputs_of(dataset.rows, data, layout.patients, ignore), overwrite) as output:
+        draft = output.draft
         (draft / FOLDER).mkdir()
         harvest, title = Harvester(draft, size, outside, coverage, left_out), "Cutting patches" if progress else None
         results = list(run(harvest, list(enumerate(frames.values(), 1)), jobs=jobs, title=title))
@@ -103,7 +103,7 @@ def patches(
         origins = ((each.rows, own, each.field_size) for each, own in zip(harvests, labels, strict=True) if own)
         write_origins(draft, out, origins)
         found = Counter(patch.label for patch in cut.values())
-        counts = {label: found[label] for label in [*dataset.classes, *filter(None, [outside])]}
+        counts = {label: found[label] for label in dataset.classes}
         files = {label: [draft / name for name in cut if cut[name].label == label] for label in found}
         draw_contact_sheet(draft / CONTACT_SHEET, files, dataset.synthetic)
     return Patches(
@@ -120,15 +120,11 @@ def patches(
     )
 
 
-def _check(dataset: Dataset, size: int, outside: str | None, coverage: float) -> None:
+def _check(size: int, coverage: float) -> None:
     if size < SMALLEST_SIDE:
         raise VilliError(f"--size {size}: a patch must be at least {SMALLEST_SIDE} px")
     if not 0 < coverage <= 1:
         raise VilliError(f"--coverage {coverage:g}: give a share above 0 and up to 1, such as {COVERAGE}")
-    if outside is not None and not outside.strip():
-        raise VilliError("--outside needs a label, such as healthy")
-    if outside is not None and not any(row.mask or row.box for row in dataset.rows):
-        raise VilliError(f"--outside labels the tissue around masks or boxes, but {dataset.path} has none")
 
 
 def _cautions(field_sizes: Sequence[float]) -> list[str]:

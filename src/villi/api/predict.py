@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from villi.api.models import Inputs, Saved, listed, model_file, model_key, numbered_inputs, opened
+from villi.api.models import Inputs, Saved, listed, model_key, numbered_inputs, opened
 from villi.api.results import Result
 from villi.arrays import Region, Vector
 from villi.data.dataset import DEFAULT_LAYOUT, Layout, Row
-from villi.data.outputs import as_json, atomic, claim_file, write_csv
+from villi.data.outputs import as_json, check_suffix, inputs_of, output_file, write_csv
 from villi.errors import VilliError, refuse
 from villi.jobs import worker_count
-from villi.journal import Journal, journal_beside
+from villi.journal import Journal
 from villi.model.frames import ignored
 from villi.model.model import Model
-from villi.report.predictions import SIGNATURES, PredictionReport, is_edited
+from villi.report.predictions import PredictionReport
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,6 +45,7 @@ def predict(
     inputs: Inputs,
     *,
     out: str | Path | None = None,
+    overwrite: bool = False,
     ignore: str | Path | None = None,
     layout: Layout = DEFAULT_LAYOUT,
     anonymous: bool = False,
@@ -62,13 +63,10 @@ def predict(
     rows, files = listed(inputs, layout)
     rows = numbered_inputs(rows) if anonymous else rows
     if path is not None:
-        if path.suffix.lower() not in SIGNATURES:
-            raise VilliError(f"{path}: predictions go to a .csv or a .json file")
-        claim_file(path, SIGNATURES[path.suffix.lower()], [*files, *model_file(model)])
-        if path.suffix.lower() == ".csv" and path.exists() and is_edited(path):
-            raise VilliError(f"{path} was edited after villi wrote it; move it away, or choose another name")
-    kept = path and len(rows) >= FEWEST_JOURNALLED and journal_beside(path)
-    with kept or nullcontext() as journal:
+        check_suffix(path, (".csv", ".json"))
+    files += inputs_of([], model, ignore)
+    with nullcontext() if path is None else output_file(path, "predict", files, overwrite) as output:
+        journal = output.journal if output and len(rows) >= FEWEST_JOURNALLED else None
         results = dict(_judged(loaded, rows, ignored(ignore), journal, jobs, "Predicting" if progress else None))
         done = [place for place in range(len(rows)) if not isinstance(results[place], VilliError)]
         failures = [str(results[place]) for place in sorted(results.keys() - done)]
@@ -80,12 +78,10 @@ def predict(
         report = PredictionReport(
             loaded, [rows[place] for place in done], found[:, 1:], found[:, 0] > 0, failures, path
         )
-        if path is not None:
-            with atomic(path) as draft:
-                if path.suffix.lower() == ".csv":
-                    write_csv(draft, *report.sheet())
-                else:
-                    draft.write_text(as_json(report.facts()), encoding="utf-8")
+        if output and output.draft.suffix.lower() == ".csv":
+            write_csv(output.draft, *report.sheet())
+        elif output:
+            output.draft.write_text(as_json(report.facts()), encoding="utf-8")
     return Predictions(report)
 
 

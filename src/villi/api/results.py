@@ -1,15 +1,12 @@
 """What the results of the studies have in common: they show themselves, and can be saved."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from villi.data.dataset import Dataset
-from villi.data.outputs import as_json, claim_folder, inputs_of, output_folder
-from villi.journal import Journal, journal_at
+from villi.data.outputs import as_json, output_folder
 from villi.report.summary import Summary
 
 if TYPE_CHECKING:
@@ -42,7 +39,11 @@ class Result[Shown: Brief]:
         return self.report.summary.html()
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class StudyResult[Kind: Report](Result[Kind]):
+    command: str
+    inputs: Sequence[Path]  # which saving must spare
+
     def to_frame(self) -> pd.DataFrame:
         """One row a method, best first."""
         import pandas as pd
@@ -54,28 +55,13 @@ class StudyResult[Kind: Report](Result[Kind]):
         }
         return pd.DataFrame.from_dict(flat, orient="index").rename_axis("method")
 
-    def save(self, out: str | Path) -> Path:
+    def save(self, out: str | Path, *, overwrite: bool = False) -> Path:
         """Write report.html, with the same facts as JSON, CSV, LaTeX and SVG. Returns the report's path."""
-        with output_folder(Path(out)) as draft:
-            self.write(draft)
+        with output_folder(out, self.command, self.inputs, overwrite) as output:
+            write_report(self.report, output.draft)
         return Path(out) / "report.html"
-
-    def write(self, draft: Path) -> None:
-        """Put those files in a folder that holds none of them yet."""
-        write_report(self.report, draft)
 
 
 def write_report(report: Report, draft: Path) -> None:
     report.write(draft)
     (draft / "results.json").write_text(as_json(report.facts()), encoding="utf-8")
-
-
-@contextmanager
-def working_towards(out: str | Path | None, dataset: Dataset) -> Iterator[Journal | None]:
-    """Check the output folder before any long work, and keep finished work in it until the results are there."""
-    if out is None:
-        yield None
-        return
-    claim_folder(Path(out), inputs_of(dataset))
-    with journal_at(Path(out) / ".journal") as journal:
-        yield journal

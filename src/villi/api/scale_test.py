@@ -1,11 +1,13 @@
 """`scale_test`: what a change of scale costs each method."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from villi.api.results import StudyResult, working_towards
+from villi.api.results import StudyResult, write_report
 from villi.data.dataset import DEFAULT_LAYOUT, Layout
+from villi.data.outputs import inputs_of, output_folder
 from villi.data.reader import read_dataset
 from villi.descriptors.registry import Choice, parse_recipes
 from villi.report.scale_test import ScaleReport
@@ -21,6 +23,7 @@ def scale_test(
     *,
     train_scale: str | float | None = None,
     out: str | Path | None = None,
+    overwrite: bool = False,
     layout: Layout = DEFAULT_LAYOUT,
     **options: Any,
 ) -> StudyResult[ScaleReport]:
@@ -33,12 +36,13 @@ def scale_test(
     dataset = read_dataset(data, layout)
     if train_scale is not None or dataset.rows[0].scale is None:
         check_splittable(dataset, settings)
-    with working_towards(out, dataset) as journal:
+    inputs = inputs_of(dataset.rows, data, layout.patients, settings.ignore)
+    with nullcontext() if out is None else output_folder(out, "scale-test", inputs, overwrite) as output:
         cohort = gather(dataset, settings)
         cohort = cohort.anonymised() if settings.anonymous else cohort
         plan = plan_scales(cohort, train_scale, settings)
-        scores = run_scales(cohort, plan, recipes, settings, journal)
-        result = StudyResult(ScaleReport(cohort, plan, recipes, settings, scores))
-        if out is not None:
-            result.save(out)
-    return result
+        scores = run_scales(cohort, plan, recipes, settings, output.journal if output else None)
+        report = ScaleReport(cohort, plan, recipes, settings, scores)
+        if output:
+            write_report(report, output.draft)
+    return StudyResult(report, "scale-test", inputs)

@@ -5,17 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from villi.api.models import Inputs, Saved, listed, model_file, model_key, numbered_inputs, opened
+from villi.api.models import Inputs, Saved, listed, model_key, numbered_inputs, opened
 from villi.api.results import Result, write_report
 from villi.arrays import Image
 from villi.cluster import on_cluster
 from villi.data.collection import as_sources
 from villi.data.dataset import DEFAULT_LAYOUT, Layout
-from villi.data.outputs import claim_folder, output_folder
+from villi.data.outputs import inputs_of, output_folder
 from villi.data.video import is_video
 from villi.errors import located, refuse
 from villi.jobs import worker_count
-from villi.journal import journal_at
 from villi.model.frames import ignored
 from villi.report.looks import Look
 from villi.report.overlay import overlay
@@ -72,6 +71,7 @@ def scan(
     inputs: Inputs,
     out: str | Path,
     *,
+    overwrite: bool = False,
     ignore: str | Path | None = None,
     overlay_video: bool = False,
     anonymous: bool = False,
@@ -90,12 +90,12 @@ def scan(
     rows, files = listed(inputs, layout)
     rows = list({row.path: replace(row, mask=None, box=None) for row in rows}.values())
     rows = numbered_inputs(rows) if anonymous else rows
-    files += [*model_file(model), *([Path(ignore)] if ignore else [])]
+    files += inputs_of([], model, ignore)
     videos = {number: row for number, row in enumerate(rows, 1) if is_video(row.path)}
     stills = {number: row for number, row in enumerate(rows, 1) if number not in videos}
     basis = model_key(scanner.model, scanner.ignore)
-    claim_folder(out, files)
-    with on_cluster(scheduler), journal_at(out / ".journal") as journal, output_folder(out, files) as draft:
+    with output_folder(out, "scan", files, overwrite) as output, on_cluster(scheduler):
+        draft, journal = output.draft, output.journal
         work = ScanRun(Look(scanner), draft, journal, journal.finished(), basis, jobs, progress)
         done = work.stills(stills)
         for (number, row), scoring in zip(videos.items(), work.scorings([*videos.values()]), strict=True):

@@ -9,11 +9,10 @@ import numpy as np
 
 from villi.api.results import Result
 from villi.data.dataset import DEFAULT_LAYOUT, Layout
-from villi.data.outputs import claim_file, inputs_of
+from villi.data.outputs import inputs_of, output_file
 from villi.data.reader import read_dataset
 from villi.descriptors.registry import DEFAULT, Choice, parse_recipe
-from villi.journal import journal_beside
-from villi.model.archive import SIGNATURE
+from villi.model.file import write_model
 from villi.model.model import Model
 from villi.report.evaluation import EvaluationReport
 from villi.report.training import TrainingReport, performance
@@ -39,6 +38,7 @@ def train(
     method: Choice | None = None,
     *,
     out: str | Path | None = None,
+    overwrite: bool = False,
     window: int | None = None,
     field_size: float | None = None,
     layout: Layout = DEFAULT_LAYOUT,
@@ -56,16 +56,15 @@ def train(
     check_sizes(window, field_size)
     field_size = field_size and float(field_size)
     path = None if out is None else Path(out)
-    if path is not None:
-        claim_file(path, SIGNATURE, inputs_of(dataset))
-    with nullcontext() if path is None else journal_beside(path) as journal:
+    inputs = inputs_of(dataset.rows, data, layout.patients, settings.ignore)
+    with nullcontext() if path is None else output_file(path, "train", inputs, overwrite) as output:
         cohort = gather(dataset, settings)
         cohort = cohort.anonymised() if settings.anonymous else cohort
         origins = read_origins(cohort.rows, cohort.dataset.classes)
         if origins is not None and cohort.dataset.healthy is None:
             cohort = replace(cohort, dataset=replace(cohort.dataset, healthy=origins.outside))
         plan = plan_scanning(cohort, origins, window, field_size)
-        images = learn_images(cohort, recipe, settings, journal)
+        images = learn_images(cohort, recipe, settings, output.journal if output else None)
         windows = learn_windows(cohort, images, plan, settings)
         scanning = windows or (images if plan.patches else None)
         reports = {
@@ -85,6 +84,6 @@ def train(
             synthetic=dataset.synthetic,
             performance={name: performance(report) for name, report in reports.items()},
         )
-        if path is not None:
-            model.save(path)
+        if output:
+            write_model(model, output.draft)
     return Trained(TrainingReport(model, path, reports["images"], reports.get("windows")))

@@ -8,19 +8,20 @@ from typer import Argument, Exit, Option
 import villi
 from villi.cli.app import command, show
 from villi.cli.layout import Layout
-from villi.cli.options import Data, Ignore, Jobs, Json, Methods, Scheduler, Seed
+from villi.cli.options import Data, Ignore, Jobs, Json, Methods, Overwrite, Scheduler, Seed
 from villi.errors import VilliError
 
 
 @command
 def demo(
     out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="Where to write.")] = Path("villi-demo"),
+    overwrite: Overwrite = False,
     seed: Seed = 0,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
     """Run the whole pipeline on a small synthetic study."""
-    show(villi.demo(out, seed=seed, jobs=jobs), as_json)
+    show(villi.demo(out, overwrite=overwrite, seed=seed, jobs=jobs), as_json)
 
 
 @command
@@ -35,11 +36,12 @@ def explain(
     image: Annotated[Path, Argument(metavar="IMAGE")],
     method: Annotated[list[str] | None, Option("--method", "-m", metavar="NAME", help="One method.")] = None,
     out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="A .png, .svg or .pdf file.")],
+    overwrite: Overwrite = False,
 ) -> None:
     """Draw what a method sees in an image."""
     if method and len(method) > 1:
         raise VilliError("explain draws one method at a time")
-    villi.explain(image, *method or (), out=out)
+    villi.explain(image, *method or (), out=out, overwrite=overwrite)
     print(f"The picture is in {out}")
 
 
@@ -65,6 +67,7 @@ def extract(
     data: Data,
     method: Methods = None,
     out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="A .csv, .parquet or .npz file.")],
+    overwrite: Overwrite = False,
     model: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="Use this saved model's methods and textons.")
     ] = None,
@@ -75,7 +78,17 @@ def extract(
     as_json: Json = False,
 ) -> None:
     """Write the features of every image, with named columns."""
-    result = villi.extract(data, method, out=out, model=model, layout=layout, seed=seed, jobs=jobs, scheduler=scheduler)
+    result = villi.extract(
+        data,
+        method,
+        out=out,
+        overwrite=overwrite,
+        model=model,
+        layout=layout,
+        seed=seed,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
     show(result, as_json)
 
 
@@ -84,6 +97,7 @@ def patches(
     *,
     data: Data,
     out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="Write the patches and labels.csv here.")],
+    overwrite: Overwrite = False,
     size: Annotated[int, Option(metavar="PIXELS", help="The side of a patch.")] = 128,
     outside: Annotated[str | None, Option(metavar="LABEL", help="Label the tissue outside the masks.")] = None,
     coverage: Annotated[float, Option(metavar="SHARE", help="How much of a lesion's patch is lesion.")] = 0.7,
@@ -94,6 +108,14 @@ def patches(
 ) -> None:
     """Cut usable patches from whole frames."""
     result = villi.patches(
-        data, out, size=size, outside=outside, coverage=coverage, ignore=ignore, layout=layout, jobs=jobs
+        data,
+        out,
+        overwrite=overwrite,
+        size=size,
+        outside=outside,
+        coverage=coverage,
+        ignore=ignore,
+        layout=layout,
+        jobs=jobs,
     )
     show(result, as_json)

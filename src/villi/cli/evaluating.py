@@ -8,7 +8,7 @@ from typer import Option
 import villi
 from villi.cli.app import command, show
 from villi.cli.layout import Layout
-from villi.cli.options import Data, Json, Methods, Out, Scheduler, Seeds
+from villi.cli.options import Data, Json, Methods, Out, Overwrite, Scheduler, Seeds
 
 
 @command
@@ -17,6 +17,7 @@ def evaluate(
     data: Data,
     method: Methods = None,
     out: Out = None,
+    overwrite: Overwrite = False,
     model: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="Test this saved model, instead of training any.")
     ] = None,
@@ -36,6 +37,7 @@ def evaluate(
         data,
         method,
         out=out,
+        overwrite=overwrite,
         model=model,
         features=features or (),
         by=by,
@@ -54,6 +56,7 @@ def scale_test(
     data: Data,
     method: Methods = None,
     out: Out = None,
+    overwrite: Overwrite = False,
     train_scale: Annotated[
         str | None, Option(metavar="S", help="Also run the paper's experiment, training on this scale alone.")
     ] = None,
@@ -64,7 +67,9 @@ def scale_test(
 ) -> None:
     """Measure what a change of scale costs each method."""
     show(
-        villi.scale_test(data, method, train_scale=train_scale, seeds=seeds, out=out, layout=layout, **settings),
+        villi.scale_test(
+            data, method, train_scale=train_scale, seeds=seeds, out=out, overwrite=overwrite, layout=layout, **settings
+        ),
         as_json,
         out,
     )

@@ -8,7 +8,7 @@ from typer import Argument, Option
 import villi
 from villi.cli.app import command, show
 from villi.cli.layout import Layout
-from villi.cli.options import Anonymous, Data, Ignore, Jobs, Json, Scheduler
+from villi.cli.options import Anonymous, Data, Ignore, Jobs, Json, Overwrite, Scheduler
 from villi.errors import VilliError
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `villi train` wrote.")]
@@ -22,6 +22,7 @@ def train(
         list[str] | None, Option("--method", "-m", metavar="NAME", help="A method, or several joined by +.")
     ] = None,
     out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The file to write, as in celiac.villi.")],
+    overwrite: Overwrite = False,
     window: Annotated[
         int | None, Option(metavar="PIXELS", help="For whole frames: the side of the windows to scan with.")
     ] = None,
@@ -37,7 +38,12 @@ def train(
     if method and len(method) > 1:
         raise VilliError(f"train makes one model; to join the methods in it, write -m {'+'.join(method)}")
     chosen = method[0] if method else None
-    show(villi.train(data, chosen, out=out, window=window, field_size=field_size, layout=layout, **settings), as_json)
+    show(
+        villi.train(
+            data, chosen, out=out, overwrite=overwrite, window=window, field_size=field_size, layout=layout, **settings
+        ),
+        as_json,
+    )
 
 
 @command
@@ -46,6 +52,7 @@ def predict(
     model: ModelFile,
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Images, folders or tables.")],
     out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="A .csv or .json file.")] = None,
+    overwrite: Overwrite = False,
     ignore: Ignore = None,
     anonymous: Anonymous = False,
     layout: Layout,
@@ -53,7 +60,12 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Classify images, and their patients."""
-    show(villi.predict(model, inputs, out=out, ignore=ignore, anonymous=anonymous, layout=layout, jobs=jobs), as_json)
+    show(
+        villi.predict(
+            model, inputs, out=out, overwrite=overwrite, ignore=ignore, anonymous=anonymous, layout=layout, jobs=jobs
+        ),
+        as_json,
+    )
 
 
 @command
@@ -62,6 +74,7 @@ def scan(
     model: ModelFile,
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Frames, videos, folders or tables.")],
     out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="Write the maps and report.html here.")],
+    overwrite: Overwrite = False,
     ignore: Ignore = None,
     overlay_video: Annotated[
         bool, Option("--overlay-video", help="Also write each video with its maps painted on.")
@@ -77,6 +90,7 @@ def scan(
         model,
         inputs,
         out,
+        overwrite=overwrite,
         ignore=ignore,
         overlay_video=overlay_video,
         anonymous=anonymous,

@@ -19,6 +19,9 @@ Methods = Annotated[
     ),
 ]
 Out = Annotated[Path | None, Option("--out", "-o", metavar="DIR", help="Write report.html and its data here.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace an output that was changed, or that this command did not write.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Jobs = Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Threads to use.  [default: all cores]")]
 Seed = Annotated[int, Option(metavar="N", help="The seed of all that is random.")]

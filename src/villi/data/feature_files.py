@@ -18,18 +18,7 @@ from villi.errors import VilliError, refuse
 
 type Batch = tuple[Mapping[str, list[str]], Matrix]  # columns of text, and images × features
 
-SIGNATURES = {
-    ".csv": rb'\A"image",[^\n]*__[^\n]*"\n',
-    ".parquet": rb"written_by..villi",
-    ".npz": rb"\APK(?s:.{28})feature_names\.npy",
-}
-
-
-def signature(path: Path) -> bytes:
-    """The pattern that tells villi's own files of this kind from others."""
-    if path.suffix.lower() not in SIGNATURES:
-        raise VilliError(f"cannot write {path}: the name must end in one of {', '.join(SIGNATURES)}")
-    return SIGNATURES[path.suffix.lower()]
+SUFFIXES = (".csv", ".parquet", ".npz")
 
 
 def write_features(path: Path, columns: Sequence[str], names: Sequence[str], batches: Iterable[Batch]) -> None:
@@ -42,7 +31,7 @@ def _write_table(path: Path, columns: Sequence[str], names: Sequence[str], batch
     from pyarrow import csv, parquet
 
     fields = [(column, pa.string()) for column in columns] + [(name, pa.float32()) for name in names]
-    schema = pa.schema(fields, {"written_by": "villi"})
+    schema = pa.schema(fields)
     is_csv = path.suffix.lower() == ".csv"
     lean = {"use_dictionary": False, "write_statistics": False}  # these would cost memory for every column
     with csv.CSVWriter(path, schema) if is_csv else parquet.ParquetWriter(path, schema, **lean) as writer:

@@ -13,7 +13,6 @@ from villi.data.files import head
 from villi.errors import VilliError
 
 DOCUMENT = "villi-model.json"
-SIGNATURE = rb"(?s)\APK\x03\x04.{26}villi-model\.json"
 REFERENCE = "$array"
 LARGEST_FILE = 2 << 30
 LARGEST_DOCUMENT = 1 << 20

@@ -11,7 +11,7 @@ import numpy as np
 
 from villi import __version__
 from villi.data.files import decoding
-from villi.data.outputs import as_json, atomic, claim_file
+from villi.data.outputs import as_json
 from villi.descriptors.extractor import Extractor
 from villi.descriptors.registry import CLASSES, create, method_class
 from villi.errors import VilliError, located
@@ -40,13 +40,11 @@ def load(path: str | os.PathLike[str]) -> Model:
     return model
 
 
-def save_model(model: Model, path: Path) -> None:
-    claim_file(path, archive.SIGNATURE)
+def write_model(model: Model, draft: Path) -> None:
     content = as_bytes(model)
     if len(content) > archive.LARGEST_FILE:
         raise VilliError("the model is too large for a file; use --classifier logistic, which keeps no examples")
-    with atomic(path) as draft:
-        draft.write_bytes(content)
+    draft.write_bytes(content)
 
 
 def as_bytes(model: Model) -> bytes:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from villi import tissue
 from villi.arrays import Array, Image, Indices, Matrix, Region, Vector
 from villi.data.collection import Images, as_sources, check_length
 from villi.data.names import find_class
+from villi.data.outputs import output_file
 from villi.data.pixels import Pixels, as_pixels
 from villi.data.sources import Readable, Source, load
 from villi.descriptors.extractor import LARGEST_BATCH, extract_all
@@ -131,11 +131,12 @@ class Model:
                 return member.magnification(extractor.method, measure([extractor], sources, jobs=jobs)[0])
         raise VilliError(f"only ladder, with its own classifier, tells magnification; this model is {self.name}")
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file, whole or not at all. Only an earlier model file is replaced."""
-        from villi.model.file import save_model
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model file. To replace anything but an unchanged model that was saved there, give `overwrite`."""
+        from villi.model.file import write_model
 
-        save_model(self, Path(path))
+        with output_file(path, "train", overwrite=overwrite) as output:
+            write_model(self, output.draft)
 
     def framed(self, source: Readable) -> Readable:
         """The source as the training images were measured."""

@@ -15,9 +15,7 @@ from villi.report.figures import canvas
 COLOUR_MAPS = {"grey": "gray", "magnitude": "viridis", "signed": "RdBu_r", "labels": "tab20"}
 MOST_COLUMNS = 6
 PAGE_INCHES, WIDEST_PANEL = 14, 4.5
-CREDIT = "villi explain"
-SIGNATURE = CREDIT.encode()
-CREDIT_KEYS = {".png": "Software", ".svg": "Creator", ".pdf": "Creator"}
+SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def draw_explanation(title: str, image: Panel, panels: Sequence[Panel], path: Path | None) -> Figure:
@@ -34,7 +32,7 @@ def draw_explanation(title: str, image: Panel, panels: Sequence[Panel], path: Pa
         for place, panel in [(0, image), *enumerate(panels, first)]:
             _draw(figure.add_subplot(rows, columns, place + 1), panel)
         if path is not None:
-            figure.savefig(path, dpi=110, metadata={CREDIT_KEYS[path.suffix.lower()]: CREDIT})
+            figure.savefig(path, dpi=110)
     return figure
 
 

@@ -1,7 +1,5 @@
 """A model's predictions as tables, as CSV and as JSON."""
 
-import csv
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +10,6 @@ import numpy as np
 
 from villi.arrays import Array, Matrix, Vector
 from villi.data.dataset import Box, Row
-from villi.data.names import as_number, tidy
 from villi.model.model import Model
 from villi.model.patients import patient_probabilities
 from villi.report.models import NOT_ASSESSED, model_facts, prevalence_sentence, weakness
@@ -20,28 +17,8 @@ from villi.report.summary import Summary
 from villi.report.tables import Cell, Column, Table
 from villi.words import counted
 
-SIGNATURES = {".csv": rb"\Aimage,[^\n]*\bpredicted,p\([^\n]*,why_not_assessed\b", ".json": rb'\A\{\s*"predictions": '}
-OWN_COLUMN = re.compile(r"image|x|y|width|height|(patient_)?(predicted|p\(.*\))|why_not_assessed|patient|synthetic")
 NO_TISSUE, UNFAMILIAR = "too little usable tissue", "unlike the training images"
 MOST_SHOWN = 40  # rows of a table on a terminal, where a file holds them all
-
-
-def is_edited(sheet: Path) -> bool:
-    """Whether a CSV file of predictions has gained a column, a note, or a class that its figures do not give."""
-    with sheet.open(encoding="utf-8", errors="replace", newline="") as file:
-        reader = csv.DictReader(file)
-        return not all(map(OWN_COLUMN.fullmatch, reader.fieldnames or ())) or not all(map(_holds_together, reader))
-
-
-def _holds_together(row: dict[Any, Any]) -> bool:
-    if None in row or None in row.values() or row["why_not_assessed"] not in ("", NO_TISSUE, UNFAMILIAR):
-        return False
-    for prefix in ("", "patient_") if row.get("patient") else ("",):
-        shares = {name: as_number(cell) or 0 for name, cell in row.items() if name.startswith(f"{prefix}p(")}
-        named, most = tidy(row.get(f"{prefix}predicted", "")), max(shares.values(), default=0)
-        if not (shares.get(f"{prefix}p({named})") == most if most else named == NOT_ASSESSED):
-            return False
-    return True
 
 
 @dataclass(frozen=True, eq=False)
