@@ -1,6 +1,8 @@
 import itertools
+import json
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy  # noqa: F401  (it loads a BLAS)
 import pytest
@@ -8,6 +10,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from villi import jobs
 from villi.errors import VilliError
+from villi.jobs import progress
 
 
 @pytest.mark.parametrize("workers", [1, 4])
@@ -62,15 +65,39 @@ def test_blas_has_one_thread_in_every_task(workers):
             assert {each["num_threads"] for each in libraries if each["user_api"] == "blas"} == {1}
 
 
+def test_blas_is_restored_when_the_first_of_two_callers_leaves_first():
+    with threadpool_limits(2):
+        before = threadpool_info()
+        first, second = (jobs.run(str, range(2), jobs=1) for _ in range(2))
+        next(first)
+        with ThreadPoolExecutor(1) as other:
+            other.submit(next, second).result()
+            first.close()
+            assert threadpool_info() != before
+            other.submit(second.close).result()
+        assert threadpool_info() == before
+
+
+def test_a_program_can_ask_for_progress_as_json(capsys, monkeypatch):
+    monkeypatch.setenv("VILLI_PROGRESS", "json")
+    assert list(jobs.run(str, range(5), title="Counting")) == list("01234")
+    assert json.loads(capsys.readouterr().err.splitlines()[-1]) == {"title": "Counting", "done": 5, "total": 5}
+
+
 def test_only_long_work_shows_progress(capsys, monkeypatch):
     list(jobs.run(str, range(5), title="Counting"))
     assert capsys.readouterr() == ("", "")
-    monkeypatch.setattr(jobs, "QUIET_SECONDS", -1)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", -1)
     assert list(jobs.run(str, range(5), title="Counting")) == list("01234")
     out, err = capsys.readouterr()
     assert not out
     assert "Counting" in err
     assert "5/5" in err
+
+
+def test_a_container_s_limit_is_heeded(monkeypatch):
+    monkeypatch.setattr("joblib.externals.loky.backend.context._cpu_count_cgroup", lambda cores: 1)
+    assert jobs.worker_count(None) == 1
 
 
 def test_worker_counts():

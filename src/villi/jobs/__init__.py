@@ -1,19 +1,22 @@
-"""Run one task over many items on all cores, in order and in bounded memory, showing progress."""
+"""Run one task over many items on all cores, in order and in bounded memory, showing progress.
 
-import os
+joblib's `Parallel` would run ahead of a slow consumer without limit, and polls for results, which slows short calls.
+"""
+
 import sys
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from functools import lru_cache, partial
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from villi.cluster import cluster_submitter, cluster_threads
 from villi.errors import VilliError
+from villi.jobs.blas import blas
+from villi.jobs.progress import with_progress
 
 type Done = tuple[list[Any], float]  # a batch's results, and the seconds that they took
 
@@ -21,17 +24,17 @@ BATCH_SECONDS = 0.25  # long beside handing a batch over, and short beside the w
 LARGEST_BATCH = 16  # for tasks whose results may be large
 BATCHES_PER_WORKER = 2  # of what remains, so that the workers finish together
 AHEAD = 3  # batches that wait for each worker, so that one slow batch idles no other
-QUIET_SECONDS = 1.0  # shorter work shows no progress bar
 
 
 def worker_count(jobs: int | None) -> int:
-    """Threads to use. None means all cores; negatives count back from that, as in scikit-learn."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Threads to use. None means all the cores that a container allows; negatives count back, as in scikit-learn."""
     if jobs == 0:
         raise VilliError("the number of jobs cannot be 0; give 1 or more, or leave it out to use all cores")
-    if jobs is None:
-        return cores
-    return jobs if jobs > 0 else max(1, cores + 1 + jobs)
+    if jobs is not None and jobs > 0:
+        return jobs
+    from joblib import cpu_count
+
+    return max(1, cpu_count() + 1 + (jobs or -1))
 
 
 def run[Item, Result](
@@ -70,7 +73,7 @@ def run_batches[Item, Result](
     else:
         done = _in_turn(timed, batches)
     results = batches.results(done)
-    return results if title is None else _with_progress(results, title, total)
+    return results if title is None else with_progress(results, title, total)
 
 
 def _each[Item, Result](task: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
@@ -103,7 +106,7 @@ class _Batches:
 
 
 def _in_turn(task: Callable[[list[Any]], Done], batches: _Batches) -> Generator[Done]:
-    with _blas.one_thread():
+    with blas.one_thread():
         yield from map(task, batches)
 
 
@@ -122,73 +125,9 @@ def _in_order(
 
 @contextmanager
 def _thread_submitter(task: Callable[[list[Any]], Done], workers: int) -> Iterator[Callable[[list[Any]], Any]]:
-    with _blas.one_thread():
-        pool = ThreadPoolExecutor(workers)
+    with blas.one_thread():
+        pool = ThreadPoolExecutor(workers, initializer=blas.in_this_thread)
         try:
             yield lambda batch: pool.submit(task, batch)
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-class _Blas:
-    """Keeps BLAS to one thread: on a patch's small matrices, its threads only wait for each other.
-
-    It has one setting for the whole process, so the last of concurrent callers restores it.
-    """
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.callers = 0
-        self.limits = ExitStack()
-
-    @contextmanager
-    def one_thread(self) -> Iterator[None]:
-        with self.lock:
-            if not self.callers:
-                self.limits.enter_context(_blas_libraries(len(sys.modules)).limit(limits=1))
-            self.callers += 1
-        try:
-            yield
-        finally:
-            with self.lock:
-                self.callers -= 1
-                if not self.callers:
-                    self.limits.close()
-
-
-_blas = _Blas()
-
-
-@lru_cache(maxsize=1)
-def _blas_libraries(modules: int) -> Any:
-    """Looking for them takes a millisecond, so it is done again only after an import."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-def _with_progress[Result](results: Iterator[Result], title: str, total: int | None) -> Iterator[Result]:
-    started = time.monotonic()
-    done = 0
-    for done, result in enumerate(results, 1):
-        yield result
-        if time.monotonic() - started > QUIET_SECONDS and done != total:
-            break
-    else:
-        return
-
-    from rich import progress
-    from rich.console import Console
-
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(elapsed_when_finished=True),
-    )
-    console = Console(stderr=True, force_jupyter=False)
-    with progress.Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=4) as bar:
-        line = bar.add_task(title, total=total, completed=done)
-        for result in results:
-            bar.advance(line)
-            yield result
