@@ -141,5 +141,5 @@ class AffineLtp(DirectMethod):
 
 def _survey(levels: Levels, inside: Region | None) -> tuple[Plane, list[Blobs]]:
     """The planes are centred, so that blurring loses fewer digits."""
-    plane = levels - levels.mean(axis=(-2, -1), keepdims=True).astype(np.float32)
+    plane = levels.astype(np.float32) - levels.mean(axis=(-2, -1), keepdims=True).astype(np.float32)
     return plane, list(find_blobs(plane, clear_step(levels, inside, FAINTEST)))

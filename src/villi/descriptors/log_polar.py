@@ -77,7 +77,7 @@ class LogPolarPackets(Polar):
         polar = polar_image(sample, self.inner)
         bands = packet_bands(polar - polar.mean(), self.depth)
         panels = [
-            Panel(f"radial path {path}", np.hstack(np.abs(row).mean(axis=0)))
+            Panel(f"radial path {path}", np.hstack([*np.abs(row).mean(axis=0)]))
             for path, row in zip(self._paths(), bands, strict=True)
         ]
         return [self.polar_panel(sample), *panels]

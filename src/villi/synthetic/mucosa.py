@@ -107,4 +107,4 @@ def _distance_to(points: Array, shape: tuple[int, ...]) -> tuple[Plane, Array]:
 
 def _centred(plane: Array) -> Plane:
     """Without its mean, so that a grade does not show in the mean colour."""
-    return plane - plane.mean()
+    return plane - np.float32(plane.mean())
