@@ -26,7 +26,9 @@ def test_the_page_works_offline_and_leads_with_its_conclusion(out, page):
     assert page.locator("#conclusion").bounding_box()["y"] < page.locator("#ranking").bounding_box()["y"]
     for plot in "roc", "time", "confusion", "significance", "mcnemar", "healthy-roc":
         assert page.locator(f"img#{plot}").evaluate("image => image.naturalWidth") > 100
-    assert page.locator(".thumbnails img").evaluate_all("all => all.map(each => each.naturalWidth)") == [40] * 12
+    wrong = {row["patient"] for row in read_table(out / "patients.csv") if row["label"] != row["predicted"]}
+    assert sorted(page.locator(".thumbnails span:nth-child(2)").all_inner_texts()) == sorted(wrong)
+    assert set(page.locator(".thumbnails img").evaluate_all("all => all.map(each => each.naturalWidth)")) == {40}
     assert villi.__version__ in page.locator("#provenance").inner_text()
     assert "radius = 1" in page.locator("#provenance").inner_text()
     assert page.locator("b").count() == 0

@@ -36,7 +36,7 @@ def test_figures_agree_with_scikit_learn_under_any_weights(classes):
             expected["kappa"] = metrics.cohen_kappa_score(labels, predicted, weights="quadratic", sample_weight=each)
         assert {name: values[column] for name, values in found.items()} == pytest.approx(expected)
     np.testing.assert_array_equal(
-        confusion(labels, predicted[None], classes), metrics.confusion_matrix(labels, predicted)
+        confusion(labels, predicted[None], classes)[:, :-1], metrics.confusion_matrix(labels, predicted)
     )
 
 

@@ -42,6 +42,15 @@ class Player:
 
 
 @dataclass(frozen=True)
+class Download:
+    """A CSV file that the page carries within it."""
+
+    name: str
+    description: str
+    content: bytes
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
     text: str = ""
@@ -50,6 +59,9 @@ class Section:
     thumbnails: Sequence[Thumbnail] = ()
     pictures: Sequence[Thumbnail] = ()  # shown larger
     player: Player | None = None
+    paragraphs: Sequence[str] = ()  # after the text
+    legend: str = ""  # under the plots
+    downloads: Sequence[Download] = ()
 
 
 @dataclass(frozen=True)

@@ -1,187 +1,181 @@
-"""The report of a comparison of methods: the conclusion first, then the evidence."""
+"""The report of a study: the conclusion first, then the evidence, the flow of the data, and the methods."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-import numpy as np
-
-from villi.data.dataset import Box
 from villi.data.outputs import write_csv
-from villi.descriptors.registry import Recipe
-from villi.report import comparison_tables as tables
-from villi.report.document import Document, Section, Thumbnail
-from villi.report.summary import Summary, describe, percent, provenance, sentence, study_facts
-from villi.report.thumbnails import thumbnail
+from villi.descriptors.registry import Recipe, recipe_name
+from villi.report import methods_text
+from villi.report.comparison_sections import Evidence
+from villi.report.comparison_tables import comparison_facts
+from villi.report.conclusion import Conclusion
+from villi.report.document import Document, Download, Section
+from villi.report.flow import Stage, class_table, flow, flow_table
+from villi.report.mistakes import worst_mistakes
+from villi.report.prediction_sheets import Sheet, image_sheet, patient_sheet
+from villi.report.summary import Summary, describe, provenance, sentence, study_facts
+from villi.report.tables import Table
 from villi.study.cohort import Cohort
-from villi.study.comparison import Comparison, Score
+from villi.study.comparison import Comparison, Score, row_noun
 from villi.study.settings import Settings
-from villi.study.significance import LEVELS
-from villi.words import listed
 
 PREFIXES = ("", "healthy-")  # of the files of the first and the second comparison
-MOST_MISTAKES = 12
 MOST_MATRICES = 3  # on a terminal
-MOST_NAMED = 5
+
+
+class MapReport(Protocol):
+    """How well maps agree with masks."""
+
+    def sentences(self) -> list[str]: ...
+
+    def facts(self) -> dict[str, Any]: ...
+
+    def section(self) -> Section: ...
+
+    def table(self) -> Table: ...
+
+    def methods(self) -> str: ...
 
 
 @dataclass(frozen=True, eq=False)
 class EvaluationReport:
     kind = "Held-out"  # starts its titles
-    two_classes = "learned afresh against the rest"
+    two_classes = "learned afresh"
+    threshold = "at a threshold of 50% on the reported probability"
 
     cohort: Cohort
     splits: str
     recipes: Sequence[Recipe]
     settings: Settings
-    comparisons: Sequence[Comparison]  # all classes; then the healthy one against the rest, if that differs
+    comparisons: Sequence[Comparison]  # all classes; then the healthy one against the rest. None for a single class
     by: str | None = None
+    maps: MapReport | None = None
+    learning: str = ""  # for the methods: how models were learned, if not by each method's classifier
 
     @property
     def unit(self) -> str:
-        return "patient" if self.cohort.has_patients else "frame" if self.cohort.rows[0].frame else "image"
+        """What intervals and tests take as independent."""
+        return (
+            "patient" if self.cohort.has_patients else "frame" if self.cohort.rows[0].frame else row_noun(self.cohort)
+        )
 
     def facts(self) -> dict[str, Any]:
-        first, *second = map(tables.comparison_facts, self.comparisons)
-        general = study_facts(self.cohort, self.splits, self.recipes, self.settings)
-        words = {"conclusion": self.summary.conclusion, "notes": self.summary.notes}
-        return first | {"healthy_against_rest": second[0] if second else None} | words | general
+        tasks = [comparison_facts(each) for each in self.comparisons]
+        first: dict[str, Any] = tasks[0] if tasks else {"classes": list(self.cohort.dataset.classes), "methods": {}}
+        maps = self.maps and self.maps.facts()
+        if maps and len(self.recipes) == 1:
+            name = next(iter(first["methods"]), recipe_name(self.recipes[0]))
+            figures = {key: value for key, value in maps.items() if isinstance(value, float)}
+            first["methods"][name] = figures | first["methods"].get(name, {})
+        return first | {
+            "healthy_against_rest": tasks[1] if len(tasks) > 1 else None,
+            "maps": maps,
+            "conclusion": self.summary.conclusion,
+            "notes": self.summary.notes,
+            "flow": [asdict(stage) for stage in self._flow],
+            "methods_text": "\n\n".join(self._methods()),
+            **study_facts(self.cohort, self.splits, self.recipes, self.settings),
+        }
 
     @cached_property
     def summary(self) -> Summary:
-        first = self.comparisons[0]
-        shown = [tables.ranking_table(each, prefix, self.unit, self.kind) for each, prefix in self._prefixed()]
-        if self.cohort.has_patients and len(first.methods) <= MOST_MATRICES:
-            shown.append(tables.patient_table(first, "", self.kind))
-        if self.by is not None:
-            shown.append(tables.subset_table(first, "", self.by))
-        shown += tables.confusion_tables(first, "")[: MOST_MATRICES if len(first.methods) <= MOST_MATRICES else 1]
-        notes = self.cohort.notes()
-        if not self.cohort.has_patients:
-            notes.append(
-                f"intervals and tests count each {self.unit} as independent, and are too sure if some share a patient"
+        shown = [each.results()[0] for each in self._evidence]
+        for first in self._evidence[:1]:
+            confusions = first.confusions()
+            shown += (
+                first.results()[1:]
+                + first.breakdown()
+                + (confusions[:1] if len(confusions) > MOST_MATRICES else confusions)
             )
-        return Summary(describe(self.cohort, self.splits), list(self._conclusion()), list(map(sentence, notes)), shown)
+        shown = self._in_order(shown, [self.maps.table()] if self.maps else [])
+        notes = list(map(sentence, self._notes()))
+        return Summary(describe(self.cohort, self.splits), list(self._conclusion()), notes, shown)
 
     def write(self, folder: Path) -> None:
-        sections = [section for each, prefix in self._prefixed() for section in self._sections(each, prefix)]
+        headlines = [each.headline(self._write_sheets(folder, each)) for each in self._evidence]
+        sections = self._in_order(headlines, [self.maps.section()] if self.maps else [])
+        sections += filter(None, (worst_mistakes(self.cohort, each, self.unit) for each in self.comparisons[:1]))
+        sections += [each.details() for each in self._evidence]
+        draft = "A draft for a paper, written from this run."
+        sections += [self._data(), Section("Methods", draft, [methods_text.TO_ADD], paragraphs=self._methods())]
         summary, synthetic = self.summary, self.cohort.dataset.synthetic
         made = provenance(study_facts(self.cohort, self.splits, self.recipes, self.settings))
         Document(
             f"{self.kind} accuracy", summary.subtitle, summary.conclusion, summary.notes, sections, made, synthetic
         ).write(folder)
-        for comparison, prefix in self._prefixed():
-            write_csv(folder / f"{prefix}predictions.csv", *self.predictions(comparison))
 
-    def predictions(self, comparison: Comparison) -> tuple[list[str], Iterator[list[object]]]:
+    def predictions(self, comparison: Comparison) -> Sheet:
         """A header, and a row for every method, run and tested image."""
-        classes, rows = comparison.task.classes, [self.cohort.rows[row] for row in comparison.tested]
-        boxed = any(row.box for row in rows)
-        mark = {"synthetic": "yes"} if self.cohort.dataset.synthetic else {}
-        order = sorted(range(len(rows)), key=lambda place: (rows[place].line or 0, rows[place].name))
-        header = ["method", "run", "fold", "image", *Box._fields * boxed, "patient", "label", "predicted"]
+        return image_sheet(self.cohort, comparison)
 
-        labels = [classes[label] for label in comparison.labels]
-        known = [
-            [row.name, *(row.box or [None] * 4 * boxed), row.patient, label]
-            for row, label in zip(rows, labels, strict=True)
+    def patients(self, comparison: Comparison) -> Sheet | None:
+        """A header, and a row for every patient, if patients are given."""
+        patients = comparison.patients
+        return patient_sheet(self.cohort, comparison, patients, self._leader(comparison)) if patients else None
+
+    @cached_property
+    def _evidence(self) -> list[Evidence]:
+        return [
+            Evidence(each, self._leader(each), prefix, self.kind, self.unit, self.by, self.cohort.dataset.synthetic)
+            for each, prefix in zip(self.comparisons, PREFIXES, strict=False)
         ]
 
-        def lines() -> Iterator[list[object]]:
-            for outcome in (score.outcome for score in comparison.scores):
-                for run, folds in enumerate(outcome.folds.tolist()):
-                    figures = np.hstack([outcome.probabilities[run], outcome.scores[run]]).round(6).tolist()
-                    for place in order:
-                        verdict = classes[outcome.predicted[run, place]], *figures[place], *mark.values()
-                        yield [outcome.name, run + 1, folds[place], *known[place], *verdict]
+    @cached_property
+    def _flow(self) -> list[Stage]:
+        return flow(self.cohort, next(iter(self.comparisons), None))
 
-        return [*header, *(f"{kind}({label})" for kind in ("p", "score") for label in classes), *mark], lines()
+    def _leader(self, comparison: Comparison) -> Score:
+        """One method speaks for every task, so that the report cannot pick the best at each."""
+        return comparison.named(self.comparisons[0].methods[0].name)
 
-    def _prefixed(self) -> Iterator[tuple[Comparison, str]]:
-        return zip(self.comparisons, PREFIXES, strict=False)
+    def _in_order[Part](self, of_classes: list[Part], of_maps: list[Part]) -> list[Part]:
+        """Patients lead where there are some of each class to tell apart; else maps do."""
+        patients_lead = any(each.by_patient and each.headline.mixed for each in self.comparisons)
+        return of_classes + of_maps if patients_lead else of_maps + of_classes
 
     def _conclusion(self) -> Iterator[str]:
-        first = self.comparisons[0]
-        best, *others = first.methods
-        found = best.images["balanced_accuracy"]
-        yield (
-            f"{best.name} {'leads with' if others else 'reaches'} a balanced accuracy of {percent(found.value)} "
-            f"(95% interval {percent(found.low)} to {percent(found.high)}), "
-            f"where chance is {percent(first.majority['balanced_accuracy'])}."
-        )
-        p_values = dict(zip(first.ranked, first.verdict[first.ranked.index(best)], strict=True))
-        close = [score.name for score in others if p_values[score] >= LEVELS[0]]
-        test = f"a paired test by {self.unit} with Holm's correction"
-        if close:
-            yield f"By {test}, these data cannot tell it from {listed(close, MOST_NAMED)}."
-        elif others:
-            yield f"By {test}, it is ahead of every other method (p < {LEVELS[0]})."
-        for baseline in (score for score in first.ranked if score.outcome.role == "baseline"):
-            level = baseline.images["balanced_accuracy"].value
-            ahead = p_values[baseline] < LEVELS[0] and level < found.value
-            verdict = "is clearly ahead of" if ahead else "is not clearly ahead of"
-            yield f"It {verdict} a baseline that sees only image size and mean colour ({percent(level)})."
-        if first.nested:
-            picked = percent(first.nested.images["balanced_accuracy"].value)
-            yield f"Picking the best of several flatters it; picking within each training set gives {picked}."
-        for comparison in (each for each in self.comparisons if each.task.screens):
-            figures = next(score for score in comparison.ranked if score.name == best.name).images
-            healthy = comparison.task.classes[comparison.task.healthy or 0]
-            how = "" if comparison is first else f", {self.two_classes}"
-            yield (
-                f"With {healthy} as the healthy class{how}, {best.name} has a sensitivity of "
-                f"{percent(figures['sensitivity'].value)} and a specificity of {percent(figures['specificity'].value)}."
-            )
+        said: list[str] = []
+        for each in self._evidence:
+            words = Conclusion(each.comparison, each.leader, self.threshold, self.settings.prevalence is not None)
+            said += words.of_second_task(self.two_classes) if each.prefix else words.of_first_task(self.unit)
+        yield from self._in_order(said, self.maps.sentences() if self.maps else [])
 
-    def _sections(self, comparison: Comparison, prefix: str) -> Iterator[Section]:
-        from villi.report import study_plots as plots  # Matplotlib is slow to import, and only a page needs it
+    def _notes(self) -> Iterator[str]:
+        yield from self.cohort.notes()
+        if not self.cohort.has_patients:
+            yield f"intervals and tests count each {self.unit} as independent, and are too sure if some share a patient"
 
-        task, best, synthetic = comparison.task, comparison.methods[0], self.cohort.dataset.synthetic
-        results = [tables.ranking_table(comparison, prefix, self.unit, self.kind)]
-        results += [tables.patient_table(comparison, prefix, self.kind)] if self.cohort.has_patients else []
-        results += [tables.subset_table(comparison, prefix, self.by)] if self.by else []
-        drawn = [plots.roc_plot(comparison, f"{prefix}roc", synthetic)] if len(set(comparison.labels)) > 1 else []
-        if not prefix and (timed := [score for score in comparison.methods if score.outcome.seconds]):
-            drawn.append(plots.cost_plot(timed, "time", synthetic))
-        yield Section(f"Ranking: {task.title}", tables=results, plots=drawn)
-        yield Section(
-            f"Classes: {task.title}",
-            tables=[tables.recall_table(comparison, prefix), *tables.confusion_tables(comparison, prefix)],
-            plots=[plots.confusion_plot(best, task.classes, f"{prefix}confusion", synthetic)],
-        )
-        if len(comparison.ranked) > 1:
-            names = [score.name for score in comparison.ranked]
-            tests = [
-                (comparison.verdict, f"{prefix}significance", f"Paired test by {self.unit}, Holm-corrected"),
-                (comparison.mcnemar, f"{prefix}mcnemar", "McNemar's test by image, uncorrected"),
+    def _design(self) -> str:
+        learning = self.learning or methods_text.on_learning(self.recipes, self.settings)
+        return f"{learning} {methods_text.on_splits(self.cohort, self.splits, self.settings)}"
+
+    def _methods(self) -> list[str]:
+        design, statistics = [self._design()], list[str]()
+        if self.comparisons:
+            design += methods_text.on_verdicts(self.comparisons[0], self.threshold)
+            design += [
+                f"For {each.task.title}, {self.two_classes}, disease was called {self.threshold}."
+                for each in self.comparisons[1:]
             ]
-            yield Section(
-                f"Differences: {task.title}",
-                "The first matrix is the verdict. The second is the test of Hegenbart et al., on the first run; it "
-                "finds more differences than there are, since it counts a patient's images as independent and "
-                "makes no allowance for the number of pairs.",
-                tables=[
-                    tables.p_value_table(values, names, name, f"p-values: {title}") for values, name, title in tests
-                ],
-                plots=[plots.significance_plot(values, names, title, name, synthetic) for values, name, title in tests],
-            )
-        if not prefix and (mistakes := list(self._mistakes(comparison, best))):
-            text = f"The images whose true class {best.name} thought least likely. Check their labels."
-            yield Section("The worst mistakes", text, thumbnails=mistakes)
+            statistics += methods_text.on_statistics(self.comparisons, self.unit, self.settings)
+        statistics += [*([self.maps.methods()] if self.maps else []), methods_text.on_software()]
+        return [methods_text.on_data(self.cohort, self._flow), " ".join(design), " ".join(statistics)]
 
-    def _mistakes(self, comparison: Comparison, score: Score) -> Iterator[Thumbnail]:
-        probabilities, labels, classes = (
-            score.outcome.probabilities.mean(axis=0),
-            comparison.labels,
-            comparison.task.classes,
-        )
-        shortfall = probabilities.max(axis=1) - probabilities[np.arange(len(labels)), labels]
-        for place in np.argsort(-shortfall, kind="stable")[: min(MOST_MISTAKES, np.count_nonzero(shortfall))]:
-            row, guess = self.cohort.rows[comparison.tested[place]], probabilities[place].argmax()
-            verdict = f"{classes[labels[place]]}, taken for {classes[guess]} ({probabilities[place, guess]:.0%})"
-            yield Thumbnail(
-                thumbnail(row, self.cohort.ignore if self.cohort.field_size else None),
-                [verdict, row.name, *filter(None, [row.patient])],
-            )
+    def _data(self) -> Section:
+        from villi.report.diagnostic_plots import flow_plot  # Matplotlib is slow to import, and only a page needs it
+
+        stages = self._flow
+        plots = [flow_plot(stages, self.cohort.dataset.synthetic)] if len(stages) > 1 else []
+        text = "" if plots else f"Nothing was left out of the {stages[0].size}."
+        return Section("The data, and what was left out", text, [class_table(self.cohort), flow_table(stages)], plots)
+
+    def _write_sheets(self, folder: Path, evidence: Evidence) -> list[Download]:
+        """Returns the one that the page offers."""
+        write_csv(folder / f"{evidence.prefix}predictions.csv", *self.predictions(evidence.comparison))
+        if (sheet := self.patients(evidence.comparison)) is None:
+            return []
+        write_csv(path := folder / f"{evidence.prefix}patients.csv", *sheet)
+        return [Download(path.name, "one row a patient, with the label, verdict and probabilities", path.read_bytes())]

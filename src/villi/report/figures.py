@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
 
-from villi.arrays import Matrix
+from villi.arrays import Matrix, Vector
 from villi.report.document import SYNTHETIC, Plot
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito: colour-blind safe
@@ -52,9 +52,18 @@ def _style() -> Iterator[None]:
         yield
 
 
+def draw_lines(axes: Axes, curves: Mapping[str, tuple[Vector, Vector]], marker: str = "") -> None:
+    """The leading curves in colour, and the others behind them in grey."""
+    for place, (name, curve) in enumerate(curves.items()):
+        if place < len(COLOURS):
+            axes.plot(*curve, color=COLOURS[place], label=f" {name}", marker=marker, markersize=3, zorder=99 - place)
+        else:
+            axes.plot(*curve, color=FAINT, linewidth=0.7, label=" others" if place == len(COLOURS) else None)
+
+
 def as_plot(figure: Figure, name: str, description: str, synthetic: bool) -> Plot:
     if synthetic:
-        figure.axes[0].set_title(f"{figure.axes[0].get_title()} ({SYNTHETIC.lower()})")
+        figure.axes[0].set_title(f"{figure.axes[0].get_title()}\n({SYNTHETIC.lower()})")
     content = io.BytesIO()
     figure.savefig(content, format="svg", bbox_inches="tight", metadata={"Date": None})
     return Plot(name, description, content.getvalue())
@@ -63,15 +72,17 @@ def as_plot(figure: Figure, name: str, description: str, synthetic: bool) -> Plo
 def draw_matrix(
     axes: Axes, values: Matrix, names: Sequence[str], colours: str | Colormap, top: float, labels: Sequence[str] = ()
 ) -> None:
-    """A square grid of values from 0 to `top`, with `labels` in its cells, row by row."""
-    count = len(names)
+    """A grid of values from 0 to `top`, with `labels` in its cells, row by row. Rows take the first `names`."""
+    rows, count = values.shape
     axes.pcolormesh(values, cmap=colours, vmin=0, vmax=top, edgecolors="white", linewidth=0.5)
     middles = [place + 0.5 for place in range(count)]
     axes.set_xticks(middles, names, rotation=45, ha="right", rotation_mode="anchor")
-    axes.set_yticks(middles, names)
-    axes.set(aspect=1, ylim=(count, 0), frame_on=False)
+    axes.set_yticks(middles[:rows], names[:rows])
+    axes.set(aspect=1, ylim=(rows, 0), frame_on=False)
     axes.tick_params(length=0)
     for place, label in enumerate(labels):
         row, column = divmod(place, count)
         ink = "white" if values[row, column] > 0.6 * top else "black"
-        axes.text(middles[column], middles[row], label, ha="center", va="center", color=ink, size=8)
+        axes.text(
+            middles[column], middles[row], label, ha="center", va="center", color=ink, size=11 if count < 6 else 8
+        )

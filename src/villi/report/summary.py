@@ -8,9 +8,12 @@ from typing import Any
 
 from villi.descriptors.registry import Recipe
 from villi.report.document import SYNTHETIC, render, versions
-from villi.report.tables import Table
+from villi.report.tables import Column, Table
 from villi.study.cohort import Cohort
+from villi.study.comparison import row_noun
+from villi.study.intervals import Estimate
 from villi.study.settings import Settings
+from villi.words import counted
 
 
 @dataclass(frozen=True)
@@ -36,16 +39,24 @@ def percent(rate: float) -> str:
     return f"{100 * rate:.1f}%"
 
 
+def with_interval(found: Estimate, style: str = "percent", *, level: bool = False) -> str:
+    """A figure for a sentence. The first of a text names the `level` of its interval."""
+    value, low, high = (
+        Column("", style).show(each) + "%" * (style == "percent") for each in (found.value, found.low, found.high)
+    )
+    return f"{value} ({'95% interval ' * level}{low} to {high})"
+
+
 def sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:]}."
 
 
 def describe(cohort: Cohort, splits: str) -> str:
     data = cohort.dataset
-    patients = f" of {len(set(cohort.column('patient'))):,} patients" if cohort.has_patients else ""
+    patients = f" of {counted(len(set(cohort.column('patient'))), 'patient')}" if cohort.has_patients else ""
     classes = f"{len(data.classes)} classes" if len(data.classes) > 1 else "one class"
     origin = f"{SYNTHETIC}. " if data.synthetic else ""
-    return f"{origin}{len(data.rows):,} images{patients} in {classes}; {splits}."
+    return f"{origin}{counted(len(data.rows), row_noun(cohort))}{patients} in {classes}; {splits}."
 
 
 def study_facts(cohort: Cohort, splits: str, recipes: Sequence[Recipe], settings: Settings) -> dict[str, Any]:

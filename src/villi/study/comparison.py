@@ -5,69 +5,66 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from villi.arrays import Array, Indices, Matrix, Vector
+from villi.arrays import Array, Indices, Matrix
 from villi.errors import VilliError
 from villi.jobs import run
-from villi.model.patients import patient_labels, patient_probabilities
 from villi.model.predictor import Verdict
+from villi.study.by_patient import Patients, tells_of_patient
 from villi.study.cohort import Cohort
 from villi.study.heldout import Outcome, pick_the_best
-from villi.study.intervals import Estimate, Resampler
-from villi.study.metrics import Task, confusion
+from villi.study.metrics import Task
+from villi.study.readings import Cases, Reading
 from villi.study.settings import Settings
 from villi.study.significance import holm, mcnemar, patient_test
 
 MOST_SUBSETS = 50
 
-Figures = Mapping[str, Estimate]
-
 
 @dataclass(frozen=True, eq=False)
 class Score:
     outcome: Outcome
-    images: Figures
-    patients: Figures  # empty where none are given
-    subsets: Mapping[str, Figures]  # by the value of a column
-    confusion: Matrix
+    images: Reading
+    patients: Reading | None
+    headline: Reading  # one of the two
 
     @property
     def name(self) -> str:
         return self.outcome.name
-
-    @property
-    def recall(self) -> Vector:
-        sizes = self.confusion.sum(axis=1)
-        return np.divide(self.confusion.diagonal(), sizes, out=np.full(len(sizes), np.nan), where=sizes > 0)
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
     task: Task
     tested: Indices  # rows of the cohort
-    ranked: tuple[Score, ...]  # by balanced accuracy, baselines included; the order of the matrices
+    images: Cases
+    patients: Patients | None
+    headline: Cases  # the patients, where they have one label each; else the images
+    ranked: tuple[Score, ...]  # by the headline's balanced accuracy, baselines included; the order of the matrices
     nested: Score | None
-    mcnemar: Matrix  # p-values of the first run, uncorrected, as in the paper
-    verdict: Matrix  # p-values by patient, with Holm's correction
-    subset_sizes: Mapping[str, int]
+    mcnemar: Matrix  # p-values of the first run by image, uncorrected, as in the paper
+    verdict: Matrix  # p-values of the headline, by patient, with Holm's correction
 
     @property
-    def labels(self) -> Indices:
-        return self.task.labels[self.tested]
+    def by_patient(self) -> bool:
+        return self.headline is self.patients
 
     @property
     def methods(self) -> list[Score]:
         return [score for score in self.ranked if score.outcome.role == "method"]
 
     @property
+    def baselines(self) -> list[Score]:
+        return [score for score in self.ranked if score.outcome.role == "baseline"]
+
+    @property
     def scores(self) -> list[Score]:
         return [*self.ranked, *([self.nested] if self.nested else [])]
 
-    @property
-    def majority(self) -> dict[str, float]:
-        """What always naming the largest class scores."""
-        sizes = np.bincount(self.labels)
-        balanced = 1 / np.count_nonzero(sizes)
-        return {"accuracy": float(sizes.max() / sizes.sum()), "balanced_accuracy": float(balanced), "auc": 0.5}
+    def named(self, name: str) -> Score:
+        return next(score for score in self.methods if score.name == name)
+
+    def p_value(self, first: Score, second: Score) -> float:
+        return float(self.verdict[self.ranked.index(first), self.ranked.index(second)])
 
 
 def single_run(name: str, folds: Mapping[str, tuple[Indices, Verdict]]) -> Outcome:
@@ -78,6 +75,12 @@ def single_run(name: str, folds: Mapping[str, tuple[Indices, Verdict]]) -> Outco
     scores = np.concatenate([verdict.scores for verdict in verdicts])[None, order]
     names = np.repeat(list(folds), list(map(len, rows)))[None, order]
     return Outcome(name, probabilities, scores, names, np.full(names.shape, np.nan))
+
+
+def row_noun(cohort: Cohort) -> str:
+    """What a reader would call one of its rows."""
+    videos = [row.video for row in cohort.rows]
+    return "video" if all(videos) else "recording" if any(videos) else "image"
 
 
 def subsets_by(cohort: Cohort, column: str | None, anonymous: bool) -> Array | None:
@@ -95,42 +98,35 @@ def subsets_by(cohort: Cohort, column: str | None, anonymous: bool) -> Array | N
 def compare(
     cohort: Cohort, task: Task, tested: Indices, outcomes: Sequence[Outcome], settings: Settings, by: Array | None
 ) -> Comparison:
-    labels, groups = task.labels[tested], cohort.groups[tested]
-    subsets = {} if by is None else {str(value): by[tested] == value for value in np.unique(by[tested])}
-    by_image = Resampler(task, labels, groups, settings.seed)
-    by_subset = {name: Resampler(task, labels[rows], groups[rows], settings.seed) for name, rows in subsets.items()}
-    _, first, patients = np.unique(cohort.numbers("patient")[tested], return_index=True, return_inverse=True)
-    by_patient = Resampler(
-        task, patient_labels(labels, patients, task.healthy, task.graded), groups[first], settings.seed
-    )
-
-    def per_patient(runs: Array) -> Array:
-        return np.array([patient_probabilities(each, patients, task.healthy) for each in runs])
+    subsets = None if by is None else by[tested]
+    images = Cases(row_noun(cohort), task, task.labels[tested], cohort.groups[tested], subsets, settings)
+    patients = Patients(cohort, task, tested, by, settings) if tells_of_patient(cohort, tested).any() else None
+    headline = patients if patients and patients.one_label_each else images
 
     def score(outcome: Outcome) -> Score:
-        predicted, scores = outcome.predicted, outcome.scores
-        return Score(
-            outcome,
-            images=by_image.estimates(predicted, scores),
-            patients=by_patient.estimates(per_patient(outcome.probabilities).argmax(axis=2), per_patient(scores))
-            if cohort.has_patients
-            else {},
-            subsets={
-                name: by_subset[name].estimates(predicted[:, rows], scores[:, rows]) for name, rows in subsets.items()
-            },
-            confusion=confusion(labels, predicted, len(task.classes)),
-        )
+        assessed = _assessed(outcome)
+        by_image = images.read(outcome.probabilities, outcome.scores, assessed)
+        by_patient = patients.pooled(outcome, assessed) if patients else None
+        return Score(outcome, by_image, by_patient, by_patient if by_patient and headline is patients else by_image)
 
-    scored = run(score, outcomes, jobs=settings.jobs, title=settings.title("Resampling"))
-    ranked = sorted(scored, key=lambda each: -each.images["balanced_accuracy"].value)
+    def merit(each: Score) -> list[float]:
+        return [-reading["balanced_accuracy"].value for reading in (each.headline, each.images)]
+
+    ranked = sorted(run(score, outcomes, jobs=settings.jobs, title=settings.title("Resampling")), key=merit)
     methods = [outcome for outcome in outcomes if outcome.role == "method"]
-    right = [each.outcome.predicted == labels for each in ranked]
+    right = np.array([np.mean(each.headline.predicted == headline.labels, axis=0) for each in ranked])
     return Comparison(
         task,
         tested,
+        images,
+        patients,
+        headline,
         tuple(ranked),
         nested=score(pick_the_best(methods)) if len(methods) > 1 else None,
-        mcnemar=mcnemar(np.array([runs[0] for runs in right])),
-        verdict=holm(patient_test(np.array([runs.mean(axis=0) for runs in right]), labels, groups)),
-        subset_sizes={name: int(rows.sum()) for name, rows in subsets.items()},
+        mcnemar=mcnemar(np.array([each.images.predicted[0] == images.labels for each in ranked])),
+        verdict=holm(patient_test(right, headline.labels, headline.groups)),
     )
+
+
+def _assessed(outcome: Outcome) -> Array:
+    return np.ones(outcome.folds.shape, np.bool_) if outcome.assessed is None else outcome.assessed

@@ -6,6 +6,8 @@ import numpy as np
 
 from villi.arrays import Array, Indices, Matrix, Vector
 
+INDETERMINATE = -1  # in place of a predicted class
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -29,10 +31,27 @@ class Task:
         name, diseased = self.classes[self.healthy], (self.labels != self.healthy).astype(np.intp)
         return Task(f"{name} against the rest", (name, f"not {name}"), diseased, healthy=0)
 
+    def cuts(self) -> dict[int, Task]:
+        """Of ordered classes: for each but the first, that and the higher ones against the lower."""
+        grades = range(1, len(self.classes)) if self.graded and len(self.classes) > 2 else ()
+        return {
+            grade: Task(
+                self.classes[grade] + " or higher" * (grade < len(self.classes) - 1),
+                ("lower", "higher"),
+                (self.labels >= grade).astype(np.intp),
+                healthy=0,
+            )
+            for grade in grades
+        }
+
 
 def figures(task: Task, labels: Indices, predicted: Indices, scores: Matrix, weights: Matrix) -> dict[str, Vector]:
-    """Each figure under each column of `weights`, which is images × weightings. Undefined ones are NaN."""
+    """Each figure under each column of `weights`, which is images × weightings. Undefined ones are NaN.
+
+    By intention to diagnose, an indeterminate verdict counts as wrong: as the class farthest from the true one.
+    """
     classes = np.arange(len(task.classes))
+    predicted = np.where(predicted == INDETERMINATE, classes[-1] * (2 * labels < classes[-1]), predicted)
     truth, right = labels == classes[:, None], labels == predicted
     sizes, hits = _totals(truth, weights), _totals(truth & right, weights)
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -53,9 +72,9 @@ def figures(task: Task, labels: Indices, predicted: Indices, scores: Matrix, wei
 
 
 def confusion(labels: Indices, predicted: Array, classes: int) -> Matrix:
-    """True × predicted counts, as the mean over runs × images."""
-    cells = np.bincount((labels * classes + predicted).ravel(), minlength=classes**2)
-    return cells.reshape(classes, classes) / len(predicted)
+    """True × predicted counts, as the mean over runs × images. A last column counts the indeterminate."""
+    cells = np.bincount((labels * (classes + 1) + predicted % (classes + 1)).ravel(), minlength=classes * (classes + 1))
+    return cells.reshape(classes, classes + 1) / len(predicted)
 
 
 def _totals(marks: Array, weights: Matrix) -> Matrix:

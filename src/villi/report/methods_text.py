@@ -1,0 +1,132 @@
+"""A draft of a paper's methods. It says only what the run knows, and lists what the authors must add."""
+
+from collections.abc import Iterator, Sequence
+
+from villi import __version__
+from villi.descriptors.registry import Recipe, recipe_name
+from villi.report.flow import Stage
+from villi.report.summary import percent
+from villi.report.tables import Column, Table
+from villi.study.cohort import Cohort
+from villi.study.comparison import Comparison
+from villi.study.intervals import RESAMPLES
+from villi.study.settings import Settings
+from villi.words import counted
+
+CLASSIFIERS = {
+    "knn": "k nearest neighbours",
+    "svm": "a support vector machine with a Gaussian kernel",
+    "logistic": "logistic regression",
+}
+# The items are numbered as in STARD 2015 (doi:10.1136/bmj.h5527) and TRIPOD+AI (doi:10.1136/bmj-2023-078378).
+TO_ADD = Table(
+    "to-add",
+    "What villi cannot know, and the authors must add",
+    [Column("Item"), Column("STARD 2015"), Column("TRIPOD+AI")],
+    [
+        ("The intended use, and the study's objectives", "3, 4", "3, 4"),
+        ("Design, centres and dates; eligibility, and whether patients were consecutive", "5–9", "5, 6"),
+        ("Endoscopes and imaging modes; who chose the images, and what they knew", "10a, 13a", "7, 9"),
+        (
+            "The reference standard: who read it, blind to what, and how long after imaging",
+            "10b, 11, 12b, 13b, 22",
+            "8",
+        ),
+        (
+            "How the sample size was reached, and who was left out before villi saw the data",
+            "16, 18, 19",
+            "10, 11, 20a",
+        ),
+        ("Whether the methods, threshold and subgroups were fixed before any result was seen", "12a, 17", "12, 15"),
+        ("Age, sex, severity and other diagnoses; fairness across groups", "20, 21", "14, 20b, 23a"),
+        ("How the tested patients differ from those trained on", "", "16, 20c"),
+        ("Adverse events, limitations, and what the results mean for practice", "25–27", "25–27"),
+        ("Ethics, registration, protocol, funding, conflicts, patient involvement", "28–30", "17, 18a–d, 19"),
+        ("Where the data, the commands and the model can be had", "", "18e, 18f, 22"),
+    ],
+)
+
+
+def on_data(cohort: Cohort, stages: Sequence[Stage]) -> str:
+    data, noun = cohort.dataset, stages[0].noun
+    classes = (" < " if data.graded else ", ").join(data.classes)
+    said = [f"The data were {'synthetic: ' * data.synthetic}{stages[0].size}."]
+    said.append(f"The labels that came with them ({classes}) were the reference standard.")
+    said += [f"The healthy class was {data.healthy}."] * (data.healthy is not None)
+    if losses := [stage.loss for stage in stages[1:]]:
+        said.append(f"Set apart were {'. And '.join(losses)}.")
+    else:
+        said.append(f"No {noun} was left out.")
+    if cohort.field_size is not None:
+        said.append(f"Each field of view was resized to {cohort.field_size:.0f} px across, and only tissue was judged.")
+    return " ".join(said)
+
+
+def on_learning(recipes: Sequence[Recipe], settings: Settings) -> str:
+    def classifier(recipe: Recipe) -> str:
+        names = dict.fromkeys(str(settings.classifier or method.classifier) for method in recipe)
+        return " and ".join(CLASSIFIERS.get(name, f"the classifier {name}") for name in names)
+
+    learned: dict[str, list[str]] = {}
+    for recipe in recipes:
+        learned.setdefault(classifier(recipe), []).append(recipe_name(recipe))
+    ways = "; ".join(f"{', '.join(names)}, with {how}" for how, names in learned.items())
+    return f"Texture was described by {ways}. All scaling, tuning and calibration saw training data only."
+
+
+def on_splits(cohort: Cohort, splits: str, settings: Settings) -> str:
+    apart = (
+        "No patient was on both sides of a split"
+        if cohort.has_patients
+        else "Patients were not given, so it was not checked that the splits keep them apart"
+    )
+    return f"Validation was internal: {splits} (seed {settings.seed}). {apart}."
+
+
+def on_verdicts(comparison: Comparison, threshold: str) -> Iterator[str]:
+    task, outcome, noun = comparison.task, comparison.methods[0].outcome, comparison.images.noun
+    if (patients := comparison.patients) and patients.mixed:
+        if not patients.one_label_each:
+            label = "the highest grade" if task.graded else "the most frequent label"
+            aside = ", setting the healthy one aside where there was another" * (
+                task.healthy is not None and not task.graded
+            )
+            yield f"A patient's label was {label} of their {noun}s{aside}."
+        if outcome.patients is not None:
+            yield f"The model pooled the {noun}s of each patient into one probability for each class."
+        elif len(patients) < len(comparison.images):
+            which = f"their {noun}s" if task.healthy is None else f"the half of their {noun}s that looked least healthy"
+            yield f"A patient's probabilities were the mean over {which}."
+        if (runs := len(outcome.folds)) > 1:
+            yield f"They were averaged over {runs} runs, in each of which the patient was held out."
+    yield f"Disease was called {threshold}." if task.screens else "The verdict was the most probable class."
+    if any(score.images.indeterminate for score in comparison.methods):
+        yield "An indeterminate result counted as wrong, and for the AUC as equal probabilities."
+
+
+def on_statistics(comparisons: Sequence[Comparison], unit: str, settings: Settings) -> Iterator[str]:
+    first = comparisons[0]
+    yield (
+        f"The main figure was the balanced accuracy by {first.headline.noun}, the mean recall of the classes. "
+        f"The 95% intervals are exact binomial ones for an effective sample size (Korn and Graubard), "
+        f"from {counted(RESAMPLES, 'resample')} of {unit}s within classes."
+    )
+    if len(first.task.classes) > 2:
+        yield "The AUC is the mean of each class against the others" + (
+            "; κ has quadratic weights." if first.task.graded else "."
+        )
+    for comparison in (each for each in comparisons if each.task.screens and each.headline.mixed):
+        origin = "a stated prevalence" if settings.prevalence else "the sample's prevalence"
+        yield (
+            f"Predictive values are for {origin} of {percent(comparison.headline.prevalence)}, "
+            "with limits recovered from those of sensitivity and specificity (Donner and Zou)."
+        )
+    if len(first.ranked) > 1:
+        baseline = ", and a baseline of image size and mean colour," * bool(first.baselines)
+        yield f"Methods{baseline} were compared by two-sided paired t-tests by {unit}, with Holm's correction."
+    if first.nested:
+        yield "The effect of choosing among methods was measured by choosing within each training set."
+
+
+def on_software() -> str:
+    return f"The analysis was run with villi {__version__}."
