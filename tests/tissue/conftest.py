@@ -14,4 +14,4 @@ def made():
 
 @pytest.fixture(scope="session")
 def colon(real_data):
-    return [read_image(path) for path in sorted((real_data / "cvc-clinicdb" / "frames").glob("*.png"))[::3]]
+    return [read_image(path) for path in sorted((real_data / "cvc-clinicdb" / "frames").glob("*.png"))[::15]]

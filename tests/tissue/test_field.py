@@ -10,7 +10,7 @@ from villi.data.images import read_image
 from villi.data.video import decode_frames
 from villi.synthetic import study
 from villi.tissue import Cause, field_size, find_tissue, is_frame
-from villi.tissue.field import find_field
+from villi.tissue.field import find_screen
 
 
 def overlap(one, other):
@@ -19,7 +19,7 @@ def overlap(one, other):
 
 def test_an_octagon_is_found_with_its_diameter(made):
     rows, columns = np.nonzero(made.field)
-    assert overlap(find_field(made.image).region(made.field.shape), made.field) > 0.98
+    assert overlap(find_screen(made.image).scene(made.field.shape), made.field) > 0.98
     assert field_size(made.image) == pytest.approx(2 * np.hypot(rows - 264.5, columns - 309.5).max(), rel=0.02)
 
 
@@ -29,7 +29,7 @@ def test_a_round_field_that_touches_the_sides_is_found_despite_text_in_its_corne
     image = made.image[180 : 180 + side, 100 : 100 + side] * inside[..., None]
     for at in (0.1, 0.03), (0.9, 0.03), (0.1, 0.97), (0.9, 0.97):
         image = lettered(image, "00:12:33", size=side // 28, at=at)[0]
-    assert overlap(find_field(image).region(image.shape), inside) > 0.97
+    assert overlap(find_screen(image).scene(image.shape), inside) > 0.97
     assert field_size(image) == pytest.approx(1.04 * side, rel=0.03)
 
 
@@ -40,7 +40,7 @@ def test_a_side_panel_with_text_and_a_second_picture_is_outside(made, colour):
     screen[350:520, 100:300] = cv2.resize(made.image, (200, 170))
     for line in range(4):
         screen = lettered(screen, "DOE, JANE 1961", size=18, at=(0.13, 0.05 + 0.07 * line))[0]
-    inside = find_field(screen).region(screen.shape)
+    inside = find_screen(screen).scene(screen.shape)
     assert not inside[:, :330].any()
     assert overlap(inside[5:535, 330:950], made.field) > 0.95
 

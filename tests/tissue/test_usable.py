@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from tests.textures import texture
+from tests.tissue.lettering import lettered
 from villi.errors import VilliError
 from villi.synthetic import frame
 from villi.tissue import Cause, find_tissue
@@ -24,14 +25,14 @@ def test_villi_and_flat_mucosa_are_both_usable(scale, seed):
     assert not usable[~made.field].any()
 
 
-def test_mucosa_with_nothing_but_grain_and_shading_is_not_blur(made):
+def test_mucosa_with_nothing_but_grain_and_shading_is_usable(made):
     shading = np.linspace(0.6, 1, 620)[:, None] * (210, 130, 110)
     grain = np.random.default_rng(0).normal(0, 3, (530, 620, 1))
     image = ((shading + grain) * made.field[..., None]).astype(np.uint8)
     assert find_tissue(image).usable[made.field].mean() > 0.93
 
 
-def test_contrasty_villi_are_neither_glare_nor_foam_nor_text(made):
+def test_contrasty_villi_are_neither_glare_nor_text(made):
     smooth = cv2.GaussianBlur(made.image.astype(np.float32), (0, 0), 12)
     image = ((smooth + 2.5 * (made.image - smooth)) * made.field[..., None]).clip(0, 255).astype(np.uint8)
     assert find_tissue(image).usable[made.field].mean() > 0.9
@@ -39,7 +40,7 @@ def test_contrasty_villi_are_neither_glare_nor_foam_nor_text(made):
 
 @pytest.mark.parametrize(
     ("cause", "radius", "colour", "thickness"),
-    [(Cause.GLARE, 30, (255, 255, 240), -1), (Cause.DARK, 30, (25, 8, 5), -1), (Cause.BUBBLE, 22, (235, 200, 190), 2)],
+    [(Cause.GLARE, 30, (255, 255, 240), -1), (Cause.DARK, 30, (25, 8, 5), -1)],
 )
 def test_each_artefact_is_named(made, cause, radius, colour, thickness):
     assert find_tissue(made.image).usable[SPOT].all()
@@ -47,17 +48,25 @@ def test_each_artefact_is_named(made, cause, radius, colour, thickness):
     assert (find_tissue(image).causes[SPOT] == cause).all()
 
 
-def test_a_highlight_short_of_white_is_glare(made):
-    image = cv2.circle(made.image.copy(), (450, 400), 4, (225, 215, 210), -1)
-    assert find_tissue(image).causes[400, 450] == Cause.GLARE
+def test_soft_vessels_are_tissue():
+    image = np.full((400, 512, 3), (200, 140, 120), np.uint8)
+    cv2.line(image, (50, 50), (450, 330), (130, 60, 60), 15)
+    assert find_tissue(cv2.GaussianBlur(image, (0, 0), 8)).usable.all()
 
 
-def test_only_the_half_that_is_out_of_focus_is_blur(made):
-    image = made.image.copy()
-    image[:, 310:] = cv2.GaussianBlur(image, (0, 0), 6)[:, 310:] * made.field[:, 310:, None]
-    causes = find_tissue(image).causes[100:430]
-    assert np.mean(causes[:, 380:560] == Cause.BLUR) > 0.7
-    assert not (causes[:, :290] == Cause.BLUR).any()
+@pytest.mark.parametrize("colour", [(8, 4, 4), (250, 245, 240), (128, 128, 128), (0, 0, 200)])
+def test_a_dark_white_or_blank_frame_has_no_tissue(made, colour):
+    image = (np.random.default_rng(0).normal(colour, 2, (530, 620, 3))).clip(0, 255).astype(np.uint8)
+    for frame_ in image, image * made.field[..., None], lettered(image, "NO SIGNAL", size=20)[0]:
+        assert not find_tissue(frame_).usable.any()
+
+
+def test_glare_and_shadow_belong_to_the_scene_and_text_does_not():
+    made = frame(text=True)
+    found = find_tissue(cv2.circle(made.image.copy(), (450, 400), 30, (255, 255, 255), -1))
+    assert found.foreign[made.text | ~made.field].all()
+    assert not found.foreign[np.isin(found.causes, [Cause.DARK, Cause.GLARE])].any()
+    assert np.allclose(found.box, cv2.boundingRect(made.field.view(np.uint8)), atol=4)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +92,7 @@ def test_the_number_type_does_not_matter(made):
 def test_real_frames_keep_most_of_their_field_at_either_size(colon):
     whole = np.array([find_tissue(image).causes for image in colon])
     half = np.array([find_tissue(halved(image)).usable for image in colon])
-    assert 0.85 < np.mean(whole[whole != Cause.OUTSIDE] == Cause.NONE) < 0.95
+    assert 0.9 < np.mean(whole[whole != Cause.OUTSIDE] == Cause.NONE) < 0.99
     assert np.mean(half == (whole[:, ::2, ::2] == Cause.NONE)) > 0.96
 
 

@@ -6,60 +6,70 @@ import cv2
 import numpy as np
 
 from villi.arrays import Array, Region
-from villi.tissue.planes import LARGEST_PATCH, brightest, closed, grown, opened, outlines, quantile, resized
+from villi.data.dataset import Box
+from villi.tissue.insets import find_insets
+from villi.tissue.planes import LARGEST_PATCH, VIDEO_BLACK, brightest, grown, opened, outlines, quantile, resized
 
 THUMBNAIL = 208  # pixels along the longer side; the lengths below are in its pixels
 CORNER = 8
 BARE = 0.4  # at least this share of the backdrop, and of each corner, is free of text
 LETTERING = 7  # thinner things on the backdrop are text or symbols
 LIGHTEST_BACKDROP = 72  # of 255; a camera with high gain shows the outside of its optics at about 55
-VIDEO_BLACK = 16  # a picture's own black may be this light inside truly black bars
 TOLERANCE = 4  # levels by which compression moves a flat backdrop
 SMALLEST_FIELD = 0.12  # of the image
 RIM_STEP = 20  # levels between the backdrop and the picture just inside its rim
 RIM_ABOVE_NOISE = 10  # and that many times the steps within the backdrop
 LEAST_RIM = 0.35  # share of the rim that must show that step; the rest may be dark lumen
-INSET_STEP = 8
-INSET_SIDE = 19
-LARGEST_INSET = 0.2  # of the image
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
-    """The field of view, in the frame's own pixels."""
+class Screen:
+    """Where the scene lies on a frame. Places are shares of its width and height, and so hold at any size."""
 
-    outline: Array  # N×2, the x and y of a convex polygon
-    insets: Array  # N×4, the left, top, right and bottom of each picture-in-picture
-    backdrop: int  # how bright the surround is, of 255
+    outline: Array | None  # N×2, the x and y of the convex field of view; None where the scene fills the frame
+    insets: Array  # N×4, the left, top, right and bottom of each box or banner
 
-    @property
-    def size(self) -> float:
-        """The diameter of the circle around it, which a dark stretch of the rim hardly changes."""
-        return 2 * float(cv2.minEnclosingCircle(self.outline.astype(np.float32))[1])
+    def field_size(self, shape: tuple[int, ...]) -> float | None:
+        """The diameter of the circle around the field, which a dark stretch of the rim hardly changes."""
+        if self.outline is None:
+            return None
+        return 2 * float(cv2.minEnclosingCircle((self.outline * shape[1::-1]).astype(np.float32))[1])
 
-    def region(self, shape: tuple[int, ...], factor: float = 1.0) -> Region:
-        """Its pixels without the insets, in a copy of the frame that is resized by `factor`."""
-        inside = np.zeros(shape[:2], np.uint8)
-        cv2.fillConvexPoly(inside, np.rint((self.outline + 0.5) * factor - 0.5).astype(np.int32), 1)
-        for left, top, right, bottom in np.rint(self.insets * factor).astype(int).clip(0):
+    def box(self, shape: tuple[int, ...]) -> Box:
+        """The bounds of the field, or of the frame."""
+        return Box(0, 0, *shape[1::-1]) if self.outline is None else Box(*cv2.boundingRect(self._corners(shape)))
+
+    def scene(self, shape: tuple[int, ...]) -> Region:
+        """The pixels of the field, without the insets."""
+        inside = np.full(shape[:2], self.outline is None, np.uint8)
+        if self.outline is not None:
+            cv2.fillConvexPoly(inside, self._corners(shape), 1)
+        for left, top, right, bottom in np.rint(self.insets * np.tile(shape[1::-1], 2)).astype(int):
             inside[top:bottom, left:right] = 0
         return inside.view(np.bool_)
 
+    def _corners(self, shape: tuple[int, ...]) -> Array:
+        return (self.outline * np.array(shape[1::-1])).astype(np.int32)
 
-def find_field(rgb: Array) -> Field | None:
-    """The field of view of an 8-bit picture, or None where the picture fills the image."""
+
+def find_screen(rgb: Array) -> Screen:
+    """The field of view and the insets of an 8-bit picture."""
     factor = THUMBNAIL / max(rgb.shape)
-    if factor * min(rgb.shape[:2]) < 4 * CORNER:
-        return None
-    small = resized(rgb, factor)
-    value, insets = brightest(small), _insets(small)
-    may_be_patch = max(rgb.shape) <= LARGEST_PATCH
-    covered = np.zeros(value.shape, np.bool_) if may_be_patch else _panels(small)
-    for left, top, right, bottom in insets.clip(0):
-        covered[top:bottom, left:right] = True
-    plain = cv2.morphologyEx(value * ~covered, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    corners = [quantile(np.rot90(plain, turn)[:CORNER, :CORNER], BARE) for turn in range(4)]
-    dark = [level for level in corners if level <= LIGHTEST_BACKDROP]
+    small, may_be_patch = resized(rgb, factor), max(rgb.shape) <= LARGEST_PATCH
+    size = small.shape[1::-1]
+    if min(size) < 4 * CORNER or (may_be_patch and len(_dark_corners(_unlettered(brightest(small)))) < 3):
+        return Screen(None, np.zeros((0, 4)))
+    insets = find_insets(small) / np.tile(size, 2)
+    hull = _field(small, ~Screen(None, insets).scene(small.shape), may_be_patch)
+    return Screen(None if hull is None else (hull + 0.5) / size, insets)
+
+
+def _field(small: Array, covered: Region, may_be_patch: bool) -> Array | None:
+    value = brightest(small)
+    if not may_be_patch:
+        covered = covered | _panels(small)
+    plain = _unlettered(value * ~covered)
+    dark = _dark_corners(plain)
     if len(dark) < (4 if may_be_patch else 2):
         return None
 
@@ -68,9 +78,18 @@ def find_field(rgb: Array) -> Field | None:
         ceiling = max(backdrop, VIDEO_BLACK) + TOLERANCE + (backdrop - min(dark)) // 3
         hull = _largest_hull(opened((value > ceiling) & ~covered, LETTERING))
         if hull is not None and _stands_out(hull, plain, ceiling):
-            stretch = np.array(rgb.shape[1::-1]) / small.shape[1::-1]
-            return Field((hull + 0.5) * stretch - 0.5, insets * np.tile(stretch, 2), backdrop)
+            return hull
     return None
+
+
+def _unlettered(value: Array) -> Array:
+    return cv2.morphologyEx(value, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+
+
+def _dark_corners(value: Array) -> list[int]:
+    """The level of each corner that may be backdrop."""
+    corners = [quantile(np.rot90(value, turn)[:CORNER, :CORNER], BARE) for turn in range(4)]
+    return [level for level in corners if level <= LIGHTEST_BACKDROP]
 
 
 def _largest_hull(lit: Region) -> Array | None:
@@ -102,27 +121,3 @@ def _panels(small: Array) -> Region:
             parts = cv2.connectedComponents(alike)[1]
             panels |= (alike > 0) & np.isin(parts, parts[side])
     return grown(panels, 3)
-
-
-def _insets(small: Array) -> Array:
-    """Boxes spanned by a level and an upright straight edge that meet end to end, as no tissue does."""
-    level = _straight_edges(small)
-    upright = _straight_edges(cv2.transpose(small)) if level else []
-    boxes = [
-        (left - 3, top - 3, right + 3, bottom + 3)
-        for y, left, right in level
-        for x, top, bottom in upright
-        if min(abs(x - left), abs(x - right)) <= 4
-        and min(abs(y - top), abs(y - bottom)) <= 4
-        and (right - left) * (bottom - top) <= LARGEST_INSET * small[..., 0].size
-    ]
-    return np.array(boxes, int).reshape(-1, 4)
-
-
-def _straight_edges(small: Array) -> list[tuple[int, int, int]]:
-    """The row, start and end of each long edge that is abrupt and exactly level."""
-    across = brightest(cv2.absdiff(small[2:], small[:-2]))
-    beside = cv2.max(across[4:], across[:-4])
-    edge = cv2.subtract(across[2:-2], cv2.add(beside, beside // 2)) > INSET_STEP
-    boxes = map(cv2.boundingRect, outlines(opened(closed(opened(edge, 7, 1), 5, 1), INSET_SIDE, 1)))
-    return [(y + 3 + height // 2, x, x + width) for x, y, width, height in boxes if height <= 3]

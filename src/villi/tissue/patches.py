@@ -11,7 +11,7 @@ from villi.arrays import Array, Region
 from villi.data.dataset import Box
 from villi.data.pixels import SMALLEST_REGION
 from villi.tissue.planes import grown
-from villi.tissue.usable import Cause, exportable, find_tissue
+from villi.tissue.usable import exportable, find_tissue
 
 COVERAGE = 0.7  # the share of a lesion's patch that is lesion, unless the caller asks for another
 LEAST_USABLE = 0.9  # wet tissue is seldom free of highlights, so a patch may hold a few
@@ -35,7 +35,7 @@ class Cutter:
         tissue = find_tissue(image, ignore)
         self.size = size
         self.field_size = tissue.field_size
-        barred = (tissue.causes >= Cause.TEXT) | ~exportable(image, ignore)
+        barred = tissue.foreign | ~exportable(image, ignore)
         # Both have one cell for each top left corner that a box could have.
         self._usable = (self._shares(tissue.usable) >= LEAST_USABLE) & (self._shares(barred) == 0)
         self._free = self._usable.copy()
@@ -87,5 +87,5 @@ class Cutter:
         if not covered.any():
             return f"it is too small, and fills at most {int(100 * best)}% of a patch"
         if not (covered & self._usable).any():
-            return "glare, darkness, bubbles, blur, text or the edge of the view is in the way"
+            return "glare, darkness, text or the edge of the view is in the way"
         return "the patches of another lesion lie on it"

@@ -1,5 +1,7 @@
 """The 8-bit planes and small morphology that the detectors share."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +10,7 @@ from villi.arrays import Array, Region
 from villi.data.pixels import WHITE, as_levels, check_size, with_channels
 
 LARGEST_PATCH = 256  # pixels; an image with no field of view and no longer side is a cut patch
+VIDEO_BLACK = 16  # of 255; a picture's own black may be this light inside truly black bars
 
 
 def as_rgb(image: ArrayLike) -> tuple[Array, Region | None]:
@@ -15,11 +18,14 @@ def as_rgb(image: ArrayLike) -> tuple[Array, Region | None]:
     array = with_channels(image)
     check_size(*array.shape[:2])
     if array.dtype != np.uint8:
-        array = cv2.convertScaleAbs(as_levels(array), alpha=255 / WHITE).reshape(array.shape)
-    opaque = None
-    if array.shape[2] in (2, 4):
-        array, opaque = array[..., :-1], array[..., -1] > 127
-    return np.ascontiguousarray(array.repeat(3, axis=2) if array.shape[2] == 1 else array), opaque
+        levels = array if array.dtype == np.uint16 else as_levels(array)
+        array = cv2.convertScaleAbs(levels, alpha=255 / WHITE).reshape(array.shape)
+    opaque = array[..., -1] > 127 if array.shape[2] in (2, 4) else None
+    if array.shape[2] == 3:
+        return np.ascontiguousarray(array), opaque
+    if array.shape[2] == 4:
+        return cv2.cvtColor(array, cv2.COLOR_RGBA2RGB), opaque
+    return cv2.cvtColor(array[..., 0], cv2.COLOR_GRAY2RGB), opaque
 
 
 def resized(picture: Array, factor: float) -> Array:
@@ -30,16 +36,26 @@ def resized(picture: Array, factor: float) -> Array:
     return cv2.resize(picture, (width, height))
 
 
+def halved_to(picture: Array, side: int) -> Array:
+    """Halved until no side is longer than this."""
+    return (
+        resized(picture, 0.5 ** math.ceil(math.log2(max(picture.shape) / side)))
+        if max(picture.shape) > side
+        else picture
+    )
+
+
+def stretched(plane: Array, shape: tuple[int, ...]) -> Array:
+    """A region, or a plane of 8-bit codes, on another grid."""
+    if plane.shape == shape[:2]:
+        return plane
+    return cv2.resize(plane.view(np.uint8), shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(plane.dtype)
+
+
 def brightest(rgb: Array) -> Array:
     """The largest channel, which is high in lit tissue of any hue."""
     red, green, blue = cv2.split(rgb)
     return cv2.max(cv2.max(red, green), blue)
-
-
-def palest(rgb: Array) -> Array:
-    """The smallest channel, which is high only in white."""
-    red, green, blue = cv2.split(rgb)
-    return cv2.min(cv2.min(red, green), blue)
 
 
 def grown(mask: Region, width: int, height: int | None = None) -> Region:

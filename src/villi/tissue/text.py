@@ -1,68 +1,108 @@
-"""Find burned-in text of any colour: level rows of strokes, far sharper than the tissue around them."""
+"""Find burned-in text. The detector costs 250 ms a megapixel, so a quick search shows it only where strokes crowd."""
+
+import math
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
 
 from villi.arrays import Array, Region
-from villi.tissue.planes import brightest, closed, opened, outlines, quantile, resized
+from villi.tissue.ocr import LINE_HEIGHT, Line, detect, read
+from villi.tissue.planes import brightest, grown, outlines, quantile, resized, stretched
 
-STROKE_STEP = 44  # levels, in any channel, between a stroke and what lies beside it
-FAINT_STROKE = 32  # for blanking, which errs towards too much
-LIFTED_STROKE = 56  # the lift steepens shadows threefold
-ABOVE_TEXTURE = 2.5  # a stroke's step is also this many times one that a fifth of the picture exceeds
-ABOVE_CALM = 5  # or this many times the mean step of its calmest tenth of rows
-LETTER_GAP = 9  # pixels; this and the lengths below suit letters 7 to 20 px high
-WORD = 15, 5  # the smallest solid box inside a line of text
-LEAST_STROKES = 4.5  # edges that an average row through a word crosses
-SMALLEST_OCTAVE = 128
-LIFT = np.rint(255 * np.tanh(np.arange(256) / 80)).astype(np.uint8)
+LEAST_STEP, ABOVE_TEXTURE = 8, 2.5  # a stroke stands out by these levels, plus this many upper quartiles
+WORD = 32, 7  # pixels: about four small letters
+CROWDED = 0.33  # of a word's pixels are strokes
+CONTEXT = 65, 33  # the detector sees half of this to each side of a word
+QUICK_PIXELS, THOROUGH_PIXELS = 160_000, 600_000  # the most that one pass of the detector is shown
+SURE = 0.85  # a long line with this score is text without being read
+MARGIN = 0.5  # heights of a line, at each end, since the detector drops brackets and faint last letters
 
 
-def suspect_text(rgb: Array, inside: Region) -> Region:
-    """Also what might be text: fainter strokes, and dark ones in shadow, which show once it is lifted."""
-    return find_text(rgb, inside, FAINT_STROKE) | find_text(cv2.LUT(rgb, LIFT), inside, LIFTED_STROKE)
+def strokes(rgb: Array) -> Region:
+    """Pixels that differ sharply from those to their left and right, in any channel."""
+    beside = cv2.filter2D(rgb, -1, np.array([[0.5, 0, 0, 0, 0.5]], np.float32))
+    step = brightest(cv2.absdiff(rgb, beside))
+    return step > LEAST_STEP + ABOVE_TEXTURE * quantile(step[::4], 0.75)
 
 
-def find_text(rgb: Array, inside: Region, step: int = STROKE_STEP) -> Region:
-    """Boxes around the lines of text in an 8-bit picture. Larger letters are found in halved copies."""
-    text = np.zeros(rgb.shape[:2], np.bool_)
-    zoom = 1
-    while True:
-        for left, top, right, bottom in _lines(rgb, inside, step):
-            text[max(0, top * zoom) : bottom * zoom, max(0, left * zoom) : right * zoom] = True
-        if min(rgb.shape[:2]) < 2 * SMALLEST_OCTAVE:
-            return text
-        rgb, inside, zoom = resized(rgb, 0.5), resized(inside.view(np.uint8), 0.5).view(np.bool_), 2 * zoom
+def crowded(marks: Region, share: float) -> Region:
+    """The places where there are enough strokes for a word."""
+    return cv2.blur(marks.view(np.uint8) * np.uint8(255), WORD) > 255 * share
 
 
-def _lines(rgb: Array, inside: Region, least_step: int) -> list[tuple[int, int, int, int]]:
-    steps = brightest(cv2.absdiff(rgb[:, 2:], rgb[:, :-2]))
-    edges = steps > max(least_step, _above_texture(steps[::2], inside[::2, 1:-1]))
-    joined = closed(edges, LETTER_GAP, 1)
-    words = opened(joined, *WORD)
-    boxes = []
-    for x, y, width, height in map(cv2.boundingRect, outlines(words)):
-        word = np.s_[y : y + height, x : x + width]
-        rising = np.diff((steps[word] * edges[word]).astype(np.int16), prepend=0, append=0) > 0
-        if np.count_nonzero(rising[:, :-1] & ~rising[:, 1:]) >= LEAST_STROKES * height:
-            boxes.append(_whole_line(edges, x, y, width, height))
-    return boxes
+def suspects(rgb: Array, where: Region, share: float = CROWDED) -> Region:
+    """The places that may hold a word. Large letters crowd only in a halved copy."""
+    half = resized(rgb, 0.5)
+    large = crowded(strokes(half) & stretched(where, half.shape), share)
+    return crowded(strokes(rgb) & where, share) | stretched(large, rgb.shape)
 
 
-def _above_texture(steps: Array, inside: Region) -> float:
-    """A step that the picture's own texture seldom reaches. Dense text is not texture: it has calm rows."""
-    sums, counts = (cv2.reduce(p, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S) for p in (steps * inside, inside.view(np.uint8)))
-    rows = np.sort((sums / np.maximum(counts, 1))[counts >= counts.max() / 2])
-    return min(ABOVE_TEXTURE * quantile(steps, 0.8, inside), ABOVE_CALM * float(rows[len(rows) // 10]))
+def quick_search(rgb: Array, places: Region) -> list[Line]:
+    """The lines of text at these places of an 8-bit picture."""
+    return _confirmed(rgb, _look(rgb, places, 1, QUICK_PIXELS))
 
 
-def _whole_line(edges: Region, x: int, y: int, width: int, height: int) -> tuple[int, int, int, int]:
-    """Follow a word's rows both ways to the last stroke, and leave room for tall and hanging letters."""
-    gap = 3 * min(height, 12)
-    strokes = np.flatnonzero(np.count_nonzero(edges[y : y + height], axis=0) >= 0.4 * min(height, 12))
-    stops = np.concatenate([strokes[strokes < x], [x, x + width], strokes[strokes > x + width]])
-    breaks = np.flatnonzero((np.diff(stops) > gap) & (stops[:-1] != x))
-    left = max(stops[breaks + 1][stops[breaks] < x], default=stops[0])
-    right = min(stops[breaks][stops[breaks] > x], default=stops[-1])
-    margin = 2 + min(height, 12) // 2
-    return left - margin, y - margin, right + 2 + margin, y + height + margin
+def thorough_search(rgb: Array, where: Region) -> list[Line]:
+    """Search all of a picture, and then the likely places enlarged; both also with the shading taken out."""
+    views = rgb, _flattened(rgb)
+    lines = [line for view in views for line in _look(view, where, 1, THOROUGH_PIXELS)]
+    lines = _confirmed(rgb, lines)
+    places = suspects(rgb, where) | covered(lines, where.shape)
+    return _confirmed(rgb, [line for view in views for line in _look(view, places, 2, THOROUGH_PIXELS)], lines)
+
+
+def covered(lines: Iterable[Line], shape: tuple[int, ...]) -> Region:
+    """The pixels of these lines."""
+    region = np.zeros(shape[:2], np.uint8)
+    for line in lines:
+        cv2.fillConvexPoly(region, np.rint(line.corners(MARGIN)).astype(np.int32), 1)
+    return region.view(np.bool_)
+
+
+def _flattened(rgb: Array) -> Array:
+    """Local contrast, raised: it shows white letters on pale tissue."""
+    return cv2.addWeighted(rgb, 4, cv2.medianBlur(rgb, 15), -4, 128)
+
+
+def _look(rgb: Array, places: Region, zoom: float, budget: int) -> list[Line]:
+    """Run the detector around each place, at this zoom or as near to it as the budget of pixels allows."""
+    boxes = [cv2.boundingRect(outline) for outline in outlines(grown(places, *CONTEXT))] if places.any() else []
+    zoom = min(zoom, math.sqrt(budget / max(1, sum(width * height for *_, width, height in boxes))))
+    return [
+        line.moved(1 / zoom, np.array([x, y]) + (1 / zoom - 1) / 2)
+        for x, y, width, height in boxes
+        for line in detect(resized(rgb[y : y + height, x : x + width], zoom))
+    ]
+
+
+def _confirmed(rgb: Array, candidates: Sequence[Line], known: Sequence[Line] = ()) -> list[Line]:
+    """The known lines, those that are certain or legible, and those that stand next to any of these.
+
+    The detector alone also marks highlights, and takes a round field of view for one huge letter.
+    """
+    lines = list(known)
+    doubtful = []
+    for line in sorted(candidates, key=lambda line: -line.score):
+        if _is_sure(line) or (not _beside(line, lines) and _is_legible(rgb, line)):
+            lines.append(line)
+        else:
+            doubtful.append(line)
+    return lines + [line for line in doubtful if _beside(line, lines)]
+
+
+def _is_sure(line: Line) -> bool:
+    return line.score >= SURE and 3 * line.height <= line.length and line.height <= LINE_HEIGHT
+
+
+def _is_legible(rgb: Array, line: Line) -> bool:
+    return line.length >= 1.2 * line.height and sum(map(str.isalnum, read(rgb, line))) >= 2
+
+
+def _beside(line: Line, others: Sequence[Line]) -> bool:
+    """Whether it is within three lines of another, and not much taller."""
+    return any(
+        line.height <= 2 * other.height
+        and cv2.pointPolygonTest(other.corners().astype(np.float32), line.centre.tolist(), True) >= -3 * other.height
+        for other in others
+    )

@@ -10,28 +10,29 @@ from numpy.typing import ArrayLike
 
 from villi.arrays import Array, Image, Region
 from villi.data.dataset import Box
-from villi.data.pixels import as_region
+from villi.data.pixels import WHITE, as_levels, as_region, with_channels
 from villi.errors import VilliError
-from villi.tissue import artefacts
-from villi.tissue.field import Field, find_field
-from villi.tissue.planes import LARGEST_PATCH, as_rgb, brightest, grown, palest, resized
-from villi.tissue.text import find_text, suspect_text
+from villi.tissue.field import TOLERANCE, Screen, find_screen
+from villi.tissue.planes import LARGEST_PATCH, as_rgb, brightest, grown, halved_to, quantile, resized, stretched
+from villi.tissue.text import covered, quick_search, suspects, thorough_search
 
-TEXT_SIDE = 720  # pixels; a frame whose shorter side is longer is halved before text is sought for masking
-RIM = 7  # in working pixels, twice the width of the field's soft, ringing edge
-SHAPE_SLACK = 0.02
+WORKING_SIDE, EXPORT_SIDE = 1280, 4096  # pixels; a frame is halved to fit before text is sought
+JUDGED_SIDE = 320  # pixels along the longer side of the copy in which light is judged
+RIM = 7  # in its pixels, twice the width of the field's soft, ringing edge
+DARKEST = 32  # of 255; below this, 8 bits leave too few levels for texture
+CLIPPED = 230  # luma, of 255; recorded video often clips at its own white, 235
+SHAPE_SLACK = 0.02  # between the proportions of a frame and of its mask
 
 
 class Cause(IntEnum):
     """Why a pixel is left out. Where several apply, the last one is given."""
 
     NONE = 0
-    BLUR = 1
+    BLANK = 1  # the whole scene is one colour
     DARK = 2
     GLARE = 3
-    BUBBLE = 4
-    TEXT = 5
-    OUTSIDE = 6  # of the field of view, or under an inset
+    TEXT = 5  # in a video also symbols, which stay while the scene moves
+    OUTSIDE = 6  # of the field of view, or under an inset or a banner
     IGNORED = 7  # by the user's mask, or transparent
 
 
@@ -53,19 +54,6 @@ class Tissue:
         return self.causes >= Cause.TEXT.value
 
 
-class Overlays:
-    """Follows what is laid over the frames of one video or live stream, which it must be given in order."""
-
-    def __init__(self, ignore: ArrayLike | None = None) -> None:
-        self._ignore = ignore
-
-    def tissue(self, image: ArrayLike) -> Tissue:
-        return find_tissue(image, self._ignore, whole=True)
-
-    def blanked(self, image: ArrayLike) -> Image:
-        return blanked(image, self._ignore)
-
-
 def is_frame(image: ArrayLike) -> bool:
     """Whether the image is a whole endoscopy frame with a field of view, rather than a cut patch."""
     return field_size(image) is not None
@@ -73,8 +61,8 @@ def is_frame(image: ArrayLike) -> bool:
 
 def field_size(image: ArrayLike) -> float | None:
     """The diameter in pixels of the circle around the field of view, or None if the image has none."""
-    field = find_field(as_rgb(image)[0])
-    return None if field is None else field.size
+    rgb = as_rgb(image)[0]
+    return find_screen(rgb).field_size(rgb.shape)
 
 
 def find_tissue(image: ArrayLike, ignore: ArrayLike | None = None, *, whole: bool = False) -> Tissue:
@@ -84,16 +72,14 @@ def find_tissue(image: ArrayLike, ignore: ArrayLike | None = None, *, whole: boo
     the image is no patch, as for a frame of a video that is too dark to show its field.
     """
     rgb, opaque = as_rgb(image)
-    field = find_field(rgb)
-    is_patch = field is None and not whole and max(rgb.shape) <= LARGEST_PATCH
-    causes = np.zeros(rgb.shape[:2], np.uint8) if is_patch else _causes(rgb, field)
-    if ignore is not None:
-        causes[_ignored(ignore, causes.shape)] = Cause.IGNORED
-    if opaque is not None:
-        causes[~opaque] = Cause.IGNORED
-    if field is None:
-        return Tissue(causes, None, Box(0, 0, *causes.shape[::-1]))
-    return Tissue(causes, field.size, Box(*cv2.boundingRect(field.region(causes.shape).view(np.uint8))))
+    working = halved_to(rgb, WORKING_SIDE)
+    screen = find_screen(working)
+    if not whole and _is_patch(rgb, screen):
+        causes = np.zeros(rgb.shape[:2], np.uint8)
+    else:
+        lines = quick_search(working, suspects(working, screen.scene(working.shape)))
+        causes = judged(working, screen, covered(lines, working.shape))
+    return tissue_of(causes, screen, rgb.shape, unwanted(ignore, opaque, rgb.shape))
 
 
 def blanked(image: ArrayLike, ignore: ArrayLike | None = None) -> Image:
@@ -103,57 +89,66 @@ def blanked(image: ArrayLike, ignore: ArrayLike | None = None) -> Image:
 
 
 def exportable(image: ArrayLike, ignore: ArrayLike | None = None) -> Region:
-    """The pixels that `blanked` keeps."""
+    """The pixels that `blanked` keeps. Text is sought more thoroughly than by `find_tissue`."""
     rgb, opaque = as_rgb(image)
-    inside = _inside(find_field(rgb), rgb.shape, 1.0)
-    shown = inside & ~suspect_text(rgb, inside)
-    if ignore is not None:
-        shown &= ~_ignored(ignore, shown.shape)
-    return shown if opaque is None else shown & opaque
+    left_out = unwanted(ignore, opaque, rgb.shape)
+    working = halved_to(_brightened(image, rgb), EXPORT_SIDE)
+    screen = find_screen(working)
+    if _is_patch(rgb, screen):
+        shown = np.ones(rgb.shape[:2], np.bool_)
+        lines = quick_search(working, suspects(working, shown))
+    else:
+        shown = screen.scene(working.shape)
+        lines = thorough_search(working, shown)
+    shown = stretched(shown & ~covered(lines, working.shape), rgb.shape)
+    return shown if left_out is None else shown & ~left_out
 
 
-def _causes(rgb: Array, field: Field | None) -> Array:
-    size = rgb.shape[1::-1]
-    factor = artefacts.WORKING_SIZE / (field.size if field else float(np.hypot(*size)))
-    small = resized(rgb, factor)
-    white, outside = palest(small), grown(~_inside(field, small.shape, factor), RIM)
-    dark = artefacts.darkness(brightest(small), ~outside, field.backdrop if field else 0)
-    causes = _ranked(
-        {
-            Cause.DARK: dark,
-            Cause.GLARE: artefacts.glare(small, white, ~outside),
-            Cause.BUBBLE: artefacts.bubbles(white),
-            Cause.TEXT: _text(rgb, field, small.shape),
-            Cause.OUTSIDE: outside,
-        }
-    )
-    causes = np.maximum(causes, _ranked({Cause.BLUR: artefacts.blur(small[..., 1], causes == 0)}))
-    return cv2.resize(causes, size, interpolation=cv2.INTER_NEAREST_EXACT)
+def judged(rgb: Array, screen: Screen, text: Region) -> Array:
+    """A cause for each pixel of a frame's working copy."""
+    small = resized(rgb, JUDGED_SIDE / max(rgb.shape))
+    outside = grown(~screen.scene(small.shape), RIM)
+    value, scene = cv2.blur(brightest(small), (5, 5)), ~(outside | grown(stretched(text, small.shape), RIM))
+    is_blank = quantile(value, 0.99, scene) - quantile(value, 0.01, scene) <= TOLERANCE
+    causes = np.full(value.shape, Cause.BLANK if is_blank else Cause.NONE, np.uint8)
+    causes[value < DARKEST] = Cause.DARK
+    causes[grown(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) >= CLIPPED, 3)] = Cause.GLARE
+    causes[outside] = Cause.OUTSIDE
+    return np.maximum(stretched(causes, rgb.shape), text.view(np.uint8) * Cause.TEXT.value)
 
 
-def _text(rgb: Array, field: Field | None, shape: tuple[int, ...]) -> Region:
-    factor = 1.0
-    while min(rgb.shape[:2]) > TEXT_SIDE:
-        rgb, factor = resized(rgb, 0.5), factor / 2
-    text = find_text(rgb, _inside(field, rgb.shape, factor))
-    return cv2.resize(text.view(np.uint8), shape[1::-1]).view(np.bool_)
+def tissue_of(causes: Array, screen: Screen, shape: tuple[int, ...], left_out: Region | None) -> Tissue:
+    """Bring the causes to the frame's own size."""
+    causes = stretched(causes, shape)
+    if left_out is not None:
+        causes = np.maximum(causes, left_out.view(np.uint8) * Cause.IGNORED.value)
+    return Tissue(causes, screen.field_size(shape), screen.box(shape))
 
 
-def _ranked(found: dict[Cause, Region]) -> Array:
-    return np.max([region.view(np.uint8) * cause.value for cause, region in found.items()], axis=0)
-
-
-def _inside(field: Field | None, shape: tuple[int, ...], factor: float) -> Region:
-    return np.ones(shape[:2], np.bool_) if field is None else field.region(shape, factor)
-
-
-def _ignored(ignore: ArrayLike, shape: tuple[int, ...]) -> Region:
+def unwanted(ignore: ArrayLike | None, opaque: Region | None, shape: tuple[int, ...]) -> Region | None:
+    """The ignored and the transparent pixels of a frame."""
+    if ignore is None:
+        return None if opaque is None else ~opaque
     region = as_region(ignore)
-    if region.shape == shape:
-        return region
     if abs(region.shape[1] * shape[0] / (region.shape[0] * shape[1]) - 1) > SHAPE_SLACK:
         raise VilliError(
             f"the mask of what to ignore is {region.shape[1]}×{region.shape[0]} px but the frame is "
             f"{shape[1]}×{shape[0]} px; draw it on a frame of the same proportions"
         )
-    return cv2.resize(region.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA) > 0
+    if region.shape != shape[:2]:
+        region = cv2.resize(region.view(np.uint8) * np.uint8(255), shape[1::-1], interpolation=cv2.INTER_AREA) > 0
+    return region if opaque is None else region | ~opaque
+
+
+def _is_patch(rgb: Array, screen: Screen) -> bool:
+    return screen.outline is None and max(rgb.shape) <= LARGEST_PATCH
+
+
+def _brightened(image: ArrayLike, rgb: Array) -> Array:
+    """A picture that looks black, such as 12 bits stored in 16, as it looks once a viewer has turned it up."""
+    if rgb.max() > 255 // 4 + 1:
+        return rgb
+    array = with_channels(image)
+    levels = as_levels(array[..., : 3 if array.shape[2] > 2 else 1])
+    levels *= WHITE // max(1, int(levels.max()))
+    return as_rgb(levels)[0]

@@ -1,0 +1,120 @@
+"""Follow what is laid over a video: an overlay stays where it is while the scene moves."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from villi.arrays import Array, Image, Region
+from villi.data.pixels import as_region
+from villi.tissue.field import TOLERANCE, Screen, find_screen
+from villi.tissue.ocr import Line
+from villi.tissue.planes import as_rgb, grown, halved_to, stretched
+from villi.tissue.text import covered, quick_search, strokes, suspects
+from villi.tissue.usable import RIM, WORKING_SIDE, Tissue, judged, tissue_of, unwanted
+
+MEMORY = 25  # frames for which a field of view, or a line that has faded, is remembered
+SETTLED = 10  # frames of a moving scene after which a stroke that stayed is an overlay
+PLAIN_WORD = 0.5  # strokes this crowded are shown to the detector in any frame; others every SETTLED frames
+
+
+@dataclass(eq=False)
+class _Track:
+    """A line of text, kept while its ink stays, and then for as long as it had stayed."""
+
+    region: Region
+    ink: Array  # flat indices of its strokes
+    credit: int = 1
+
+    def follow(self, marks: Region) -> bool:
+        stays = 3 * np.count_nonzero(marks.ravel()[self.ink]) > len(self.ink)  # a clock changes some of its digits
+        self.credit = min(self.credit + 1, MEMORY) if stays else self.credit - 1
+        return self.credit > 0
+
+
+class Overlays:
+    """`find_tissue` and `blanked` for the frames of one video or live stream, given in order on one thread.
+
+    Frames may be skipped. The result for a frame depends only on it and on those before it.
+    """
+
+    def __init__(self, ignore: ArrayLike | None = None) -> None:
+        self._ignore = None if ignore is None else as_region(ignore)
+        self._seen: _Past | None = None
+
+    def tissue(self, image: ArrayLike) -> Tissue:
+        rgb, opaque = as_rgb(image)
+        past = self._follow(rgb)
+        causes = judged(past.working, past.screen, past.text)
+        return tissue_of(causes, past.screen, rgb.shape, unwanted(self._ignore, opaque, rgb.shape))
+
+    def blanked(self, image: ArrayLike) -> Image:
+        """For every frame of a film. A single still is better served by `tissue.blanked`, which looks longer."""
+        rgb, opaque = as_rgb(image)
+        past = self._follow(rgb)
+        shown = stretched(past.screen.scene(past.working.shape) & ~past.text, rgb.shape)
+        left_out = unwanted(self._ignore, opaque, rgb.shape)
+        return cv2.bitwise_and(rgb, rgb, mask=(shown if left_out is None else shown & ~left_out).view(np.uint8))
+
+    def _follow(self, rgb: Array) -> _Past:
+        working = halved_to(rgb, WORKING_SIDE)
+        if self._seen is None or self._seen.working.shape != working.shape:
+            self._seen = _Past(working.shape)
+        if not (self._seen.count and np.array_equal(working, self._seen.working)):
+            self._seen.add(working.copy())  # a camera may use its buffer again
+        return self._seen
+
+
+class _Past:
+    """What the frames so far have shown, in the pixels of their working copies."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.count = 0
+        self.working: Array = np.zeros(shape, np.uint8)
+        self.screen = Screen(None, np.zeros((0, 4)))
+        self.text: Region = np.zeros(shape[:2], np.bool_)
+        self._outlines: deque[Array | None] = deque(maxlen=MEMORY)
+        self._tracks: list[_Track] = []
+        self._stayed = np.zeros(shape[:2], np.uint8)  # for each stroke, the frames in which the scene moved past it
+
+    def add(self, working: Array) -> None:
+        self.screen = self._steadied(find_screen(working))
+        scene, marks = self.screen.scene(working.shape), strokes(working)
+        self._tracks = [track for track in self._tracks if track.follow(marks)]
+        self.text = np.zeros_like(scene)
+        for track in self._tracks:
+            self.text |= track.region
+        still = self._still(working, marks & scene)
+        unknown = scene & ~self.text
+        if self.count % SETTLED:
+            places = suspects(working, unknown, PLAIN_WORD)
+        else:
+            places = suspects(working, unknown) | (still & unknown)
+        for line in quick_search(working, places):
+            self._track(line, marks)
+        self.text |= grown(still, RIM)
+        self.working, self.count = working, self.count + 1
+
+    def _steadied(self, screen: Screen) -> Screen:
+        """The hull of the recent fields of view, since darkness may hide a part of the rim or all of it."""
+        self._outlines.append(screen.outline)
+        known = [outline for outline in self._outlines if outline is not None]
+        if 2 * len(known) < len(self._outlines):
+            return screen
+        return Screen(cv2.convexHull(np.concatenate(known).astype(np.float32))[:, 0], screen.insets)
+
+    def _still(self, working: Array, marks: Region) -> Region:
+        """The strokes that have not changed while their surroundings did: text, but also symbols and logos."""
+        if self.count:
+            change = cv2.cvtColor(cv2.absdiff(working, self.working), cv2.COLOR_RGB2GRAY)
+            passed = cv2.subtract(cv2.blur(change, (31, 31)), cv2.add(change, change)) > TOLERANCE
+            self._stayed = cv2.add(self._stayed, passed.view(np.uint8)) * marks
+        return self._stayed >= SETTLED
+
+    def _track(self, line: Line, marks: Region) -> None:
+        region = covered([line], marks.shape)
+        if (region & ~self.text).any():
+            self._tracks.append(_Track(region, np.flatnonzero(region & marks)))
+            self.text |= region
