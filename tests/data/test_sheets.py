@@ -114,7 +114,7 @@ def test_names_stay_the_text_that_was_typed(tmp_path, name):
         (b"image,label,scale\na.png,x,1,5\n", "row 2 has more cells"),
         (b'image,label\na.png,"x\nb.png,y\n', "row 2 opens a quote"),
         (b"image,label\na.png,#N/A\n", "row 2 .*formula that failed"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "xls.*save it as"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "password.*save it as"),
         (b"PK\x03\x04 and no more", "cut off"),
     ],
 )

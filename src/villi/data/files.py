@@ -1,6 +1,7 @@
 """Tell the kinds of input file apart, and name the cause when one cannot be read."""
 
 import logging
+import re
 import stat
 import warnings
 from collections.abc import Iterator
@@ -20,8 +21,13 @@ IMAGE_SUFFIXES = frozenset(
     | {".pgm", ".ppm", ".dcm", ".dicom", ".heic", ".avif", ".jp2"}
 )
 NO_SUCH_FILE = "there is no such file"
+ZIP_START, XLS_START = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+MOST_COLUMNS = 16_384  # of a table, as in Excel
 HEAD_BYTES = 132  # DICOM's preamble and its mark
 USUAL_FRAME_RATE = 25  # where a file states none
+
+# With no preamble, DICOM opens with an early element of group 2 or 8, and then its type or a short length.
+_BARE_DICOM = re.compile(rb"([\x02\x08]\0[\0-\x18]\0|\0\x08\0[\0-\x18])([A-Z]{2}|[^\0]\0\0\0)")
 
 
 def head(path: Path) -> bytes:
@@ -38,7 +44,7 @@ def head(path: Path) -> bytes:
 
 
 def is_dicom(start: bytes) -> bool:
-    return start[128:132] == b"DICM"
+    return start[128:132] == b"DICM" or bool(_BARE_DICOM.match(start))
 
 
 def is_image(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Read a CSV, TSV or xlsx file as text cells under a header, however it was saved."""
+"""Read a CSV or TSV file or a workbook as text cells under a header, however it was saved."""
 
 import csv
 import io
@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from villi.data.files import IMAGE_SUFFIXES, decoding, head
+from villi.data.files import IMAGE_SUFFIXES, MOST_COLUMNS, XLS_START, ZIP_START, decoding, head
 from villi.data.names import column_key, tidy
 from villi.errors import VilliError, refuse
 
 MOST_BYTES = 128 * 2**20  # of a table, once unpacked
 MOST_ROWS = 1_048_576  # as in Excel
-MOST_COLUMNS = 16_384  # likewise
 MOST_CELLS = 10_000_000
 LATEST_HEADER = 50  # rows of titles and notes may come first
 DELIMITERS = ",;\t|"
@@ -53,9 +52,7 @@ def _grids(path: Path) -> Sequence[Grid]:
     start = head(path)
     if path.stat().st_size > MOST_BYTES:
         raise VilliError(f"the table is larger than the limit of {MOST_BYTES // 2**20} MB; split it")
-    if start.startswith(b"\xd0\xcf\x11\xe0") or b"opendocument" in start:
-        raise VilliError("this is an xls, ods or password-protected workbook; save it as plain xlsx or CSV")
-    if not start.startswith(b"PK\x03\x04"):
+    if not start.startswith((ZIP_START, XLS_START)):
         return _delimited(path)
     from villi.data.workbooks import worksheets
 
