@@ -74,7 +74,7 @@ def clip(count=12, shape=(48, 64)):
 
 def video(path, images, codec="libx264", *, times=None, matrix=None, pixels="yuv420p", prepare=None, **options):
     """`times` are in milliseconds. `matrix` names a colour matrix, and `prepare` is given the stream."""
-    muxing = {name: options.pop(name) for name in ["movflags"] if name in options}
+    muxing = {name: options.pop(name) for name in ["movflags", "mpegts_start_pid"] if name in options}
     with av.open(str(path), "w", container_options=muxing) as container:
         quality = {"crf": "10"} if codec == "libx264" else {"qmin": "1", "qmax": "2"}
         stream = container.add_stream(codec, 25, quality | options)

@@ -6,6 +6,7 @@ import pytest
 from pydicom import uid
 
 from tests.data.samples import PICTURE, clip, cut, dicom, error, video
+from villi.data.files import is_image
 from villi.data.images import read_image
 from villi.data.video import frame_count, is_video, read_frames
 from villi.errors import VilliError
@@ -116,6 +117,66 @@ def test_compressed_pixels_that_lack_their_type_are_found(tmp_path):
     path = dicom(tmp_path / "a.dcm", syntax=uid.JPEGBaseline8Bit, frames=[jpeg(PICTURE)])
     pydicom.dcmread(path).save_as(path, implicit_vr=True, little_endian=True, force_encoding=True)
     assert error(read_image(path), PICTURE) < 1.5
+
+
+@pytest.mark.parametrize("meta", [True, False], ids=["meta", "bare"])
+@pytest.mark.parametrize("implicit", [True, False], ids=["implicit", "explicit"])
+def test_a_file_without_its_preamble_is_found_and_read(tmp_path, meta, implicit):
+    syntax = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+    path = dicom(tmp_path / "IM1", np.stack(clip(2)), syntax=syntax)
+    data = path.read_bytes()
+    path.write_bytes(data[132 if meta else 144 + int.from_bytes(data[140:144], "little") :])
+    assert is_image(path) and is_video(path)
+    assert np.array_equal([frame.image for frame in read_frames(path)], clip(2))
+
+
+def test_a_deflated_file_is_read_up_to_a_limit(tmp_path, monkeypatch):
+    path = dicom(tmp_path / "a.dcm", np.stack(clip(3)), syntax=uid.DeflatedExplicitVRLittleEndian)
+    assert np.array_equal([frame.image for frame in read_frames(path)], clip(3))
+    with pytest.raises(VilliError, match="cut off"):
+        list(read_frames(cut(path)))
+    monkeypatch.setattr("villi.data.dicom.MOST_INFLATED", 1000)
+    with pytest.raises(VilliError, match="limit"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("stated", [None, 1, 3])
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {},
+        {"syntax": uid.RLELossless},
+        {"syntax": uid.JPEGBaseline8Bit, "frames": list(map(jpeg, clip(4))), "fragments": 2},
+        {"syntax": uid.JPEG2000, "frames": list(map(imagecodecs.jpeg2k_encode, clip(4)))},
+    ],
+)
+def test_frames_that_the_header_does_not_count_are_read_too(tmp_path, tags, stated):
+    path = dicom(tmp_path / "a.dcm", np.stack(clip(4)), NumberOfFrames=stated, **tags)
+    assert is_video(path)
+    assert max(error(frame.image, image) for frame, image in zip(read_frames(path), clip(4), strict=True)) < 1.5
+
+
+@pytest.mark.parametrize(
+    ("function", "curve"),
+    [
+        ("", lambda grey: (grey - 127.5) / 59 + 0.5),
+        ("LINEAR_EXACT", lambda grey: (grey - 128) / 60 + 0.5),
+        ("SIGMOID", lambda grey: 1 / (1 + np.exp(-4 * (grey - 128) / 60))),
+    ],
+)
+def test_the_window_follows_its_function(tmp_path, function, curve):
+    path = dicom(tmp_path / "a.dcm", GREY, "MONOCHROME2", WindowCenter=128, WindowWidth=60, VOILUTFunction=function)
+    assert read_image(path)[..., 0] / 65535 == pytest.approx(curve(GREY.astype(float)).clip(0, 1), abs=1e-4)
+
+
+def test_a_table_in_place_of_a_window_is_applied(tmp_path):
+    table = pydicom.Dataset()
+    table.add_new("LUTDescriptor", "US", [256, 0, 16])
+    table.add_new("LUTData", "US", list(range(65535, -1, -257)))
+    assert (
+        error(read_image(dicom(tmp_path / "a.dcm", GREY, "MONOCHROME2", VOILUTSequence=[table])), 255 - SHOWN_GREY)
+        < 0.01
+    )
 
 
 def test_one_frame_is_no_video(tmp_path):

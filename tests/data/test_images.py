@@ -201,3 +201,10 @@ def test_a_dicom_preamble_that_is_a_tiff_header_is_still_dicom(tmp_path):
     path = dicom(tmp_path / "a.dcm")
     path.write_bytes(b"II*\0" + path.read_bytes()[4:])
     assert np.array_equal(read_image(path), PICTURE)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+@pytest.mark.parametrize("exif", [bytes(16), b"II*\0", b"MM\0*\xff\xff\xff\xff", b"II*\0\x08\0\0\0\xff\xff\x12\x01"])
+def test_malformed_exif_is_passed_over(tmp_path, suffix, exif):
+    path = save(tmp_path / f"a.{suffix}", exif=b"Exif\0\0" + exif, quality=98, lossless=True, dpi=(72, 72))
+    assert error(read_image(path), PICTURE) < 3

@@ -82,6 +82,7 @@ def test_scrubbing_gives_the_frame_on_the_screen(path):
         for index in (30, 31, 31, 2, 49, 16, 8, 0, 44, 26):
             for late in (0, 0.01):
                 assert facts([reader.frame_at(whole[index].seconds + late)]) == facts([whole[index]])
+            assert facts([reader.frame(49 - index)]) == facts([whole[49 - index]])
         assert reader.frame_at(100).index == 49
         assert reader.frame_at(-1).index == 0
         near = reader.frame_at(whole[47].seconds, exact=False)

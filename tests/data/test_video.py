@@ -1,7 +1,9 @@
 import gc
 import socket
+from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -99,6 +101,52 @@ def test_time_runs_on_where_two_recordings_were_joined(tmp_path):
     path = video(tmp_path / "a.mpg", clip(), "mpeg2video")
     path.write_bytes(2 * path.read_bytes())
     assert [frame.seconds for frame in read_frames(path)] == pytest.approx(np.arange(24) / 25)
+
+
+@pytest.mark.parametrize("name", ["a.ts", "a.m2ts"])
+@pytest.mark.parametrize("padding", [b"", bytes(1000), b"\xff" * 333], ids=["none", "zeros", "ones"])
+@pytest.mark.parametrize("later", [0, 480], ids=["restarted", "continued"])
+def test_joined_and_padded_transport_streams_are_whole(tmp_path, name, padding, later):
+    first = video(tmp_path / name, clip()).read_bytes()
+    second = video(tmp_path / name, clip(), times=list(range(later, later + 480, 40))).read_bytes()
+    (tmp_path / name).write_bytes(first + padding + second + padding)
+    frames = list(read_frames(tmp_path / name))
+    assert worst(frames, 2 * clip()) < 5
+    assert np.diff([frame.seconds for frame in frames]).min() > 0
+
+
+def test_a_joined_part_under_another_track_number_is_reported(tmp_path):
+    parts = [video(tmp_path / "a.ts", clip(), mpegts_start_pid=track).read_bytes() for track in ("256", "300")]
+    (tmp_path / "a.ts").write_bytes(b"".join(parts))
+    with pytest.raises(VilliError, match="joined to the video after 12 frames"):
+        list(read_frames(tmp_path / "a.ts"))
+
+
+@pytest.mark.parametrize(("name", "codec"), KINDS)
+def test_no_frame_of_two_joined_files_is_dropped_in_silence(tmp_path, name, codec):
+    path = video(tmp_path / name, clip(), codec)
+    path.write_bytes(2 * path.read_bytes())
+    try:
+        assert len(list(read_frames(path))) == 24
+    except VilliError as error:
+        assert "joined" in str(error)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+@pytest.mark.parametrize(("aspect", "shape"), [(Fraction(3, 2), (48, 96)), (Fraction(3, 4), (64, 64))])
+def test_pixels_are_made_square(tmp_path, name, aspect, shape):
+    path = video(tmp_path / name, clip(2), prepare=lambda s: setattr(s.codec_context, "sample_aspect_ratio", aspect))
+    frame = next(read_frames(path))
+    assert error(frame.image, cv2.resize(clip(2)[0], shape[::-1])) < 5
+    assert frame.thumbnail(shape[1] // 2).shape[:2] == (shape[0] // 2, shape[1] // 2)
+
+
+@pytest.mark.parametrize("flags", ["-ildct", "+ildct"], ids=["progressive", "interlaced"])
+@pytest.mark.parametrize(("shape", "matrix"), [((720, 960), "ITU709"), ((576, 720), "ITU601")])
+def test_untagged_colours_go_by_the_size(tmp_path, shape, matrix, flags):
+    image = np.full((*shape, 3), RED[0, 0])
+    frame = next(read_frames(video(tmp_path / "a.mp4", [image], matrix=matrix, flags=flags, preset="ultrafast")))
+    assert np.abs(np.array([frame.image[9, 9], frame.thumbnail(32)[9, 9]], int) - RED[0, 0]).max() <= 6
 
 
 def test_sound_that_outlasts_the_picture_is_no_fault(tmp_path):

@@ -29,6 +29,8 @@ MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 # A transport packet is 188 bytes that begin with G, and some recorders add 4 or 16.
 PARTIAL_PACKET = re.compile(rb"((G.{187}){4}|(G.{191}){4}|(G.{203}){4})G.{0,186}\Z", re.DOTALL)
 TRANSPORT_PACKETS = (188, 192, 204)
+VIDEO_PACKET, PARALLEL_FRAMES = b"\0\0\1\xe0", 10
+LONGEST_TRAILER = 2**24  # bytes of index and sound that may follow the last frame
 MISSING_FRAMES = 2.5  # a container may overstate its length by this many frames
 
 
@@ -64,9 +66,8 @@ class Video:
 
     def _open(self) -> None:
         self.file.seek(0)
-        joining = {"merge_pmt_versions": "1"} if b"G" in self.start[:5:4] else {}  # parts may number tracks anew
         try:  # the time stamps that FFmpeg would invent ignore the order of B-frames
-            self.container = av.open(self.file, "r", options=LIMITS | joining, container_options={"fflags": "-genpts"})
+            self.container = av.open(self.file, "r", options=LIMITS, container_options={"fflags": "-genpts"})
         except av.FFmpegError:
             raise VilliError(
                 "the video is cut off before its index, damaged, or not MP4, MOV, AVI, MKV, WMV or MPEG; "
@@ -126,10 +127,10 @@ class Video:
         codec.thread_type = "SLICE"  # with a thread a frame, errors are lost and damage is flagged by chance
         # A transport stream flags a whole packet where two recordings were joined, so there the decoder judges.
         trusted = self.container.format.name != "mpegts"
-        count, read, reached = before, before, 0
+        count, read, reached, position = before, before, 0, 0
         for packet in packets:
             if packet.size:
-                read += 1
+                read, position = read + 1, max(position, packet.pos or 0)
                 reached = max(reached, max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0))
             cut = trusted and packet.is_corrupt
             try:
@@ -148,6 +149,15 @@ class Video:
                 raise _damaged(count)
         if count == before or self._ends_early(read, reached):
             raise _damaged(count)
+        if self._goes_on(position):
+            raise VilliError(f"another recording is joined to the video after {count} frames; give them as two files")
+
+    def _goes_on(self, position: int) -> bool:
+        """Whether another recording, which FFmpeg passes over, follows the last packet."""
+        kind, rest = self.container.format.name, self._read(position, LONGEST_TRAILER)
+        if kind == "mpegts":  # under another track number; a parallel track would end within a few frames
+            return rest.count(VIDEO_PACKET) > PARALLEL_FRAMES
+        return kind.startswith(("mov", "asf")) and self.start[:16] in rest
 
     def _ends_early(self, packets: int, reached: int) -> bool:
         """Whether the container promises more than its packets, which reach so far in the stream's ticks."""

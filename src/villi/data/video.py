@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
+from itertools import islice
 from pathlib import Path
 from threading import Lock
 from typing import Any, Self
@@ -75,6 +76,21 @@ class VideoReader:
                 shown, self._next = self._next, None
             self._shown = shown
             return shown
+
+    def frame(self, index: int) -> Frame:
+        """The frame with that index, or the last if there are fewer."""
+        found = self.frame_at(index / self.rate)
+        if found.index == index:
+            return found
+        start = found.seconds  # the rate varies
+        with self._lock:
+            self._shown = None
+            while (found := next(frames := self._frames(start))).index > max(0, index):
+                start = found.seconds - (found.index - index) / self.rate
+            for later in islice(frames, max(0, index - found.index)):
+                found = later
+            self._shown, self._next, self._ahead = found, None, frames
+            return found
 
     def _frames(self, start: float) -> Generator[Frame]:
         with decoding(self._kind):
