@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from villi.data.pixels import as_pixels, with_mask
+from villi.data.masks import with_mask
+from villi.data.pixels import as_pixels
 from villi.descriptors.sample import Sample
 
 

@@ -18,7 +18,7 @@ from .api.scan import scan as scan
 from .api.train import train as train
 from .data.dataset import Layout as Layout
 from .data.images import read_image as read_image
-from .data.pixels import with_mask as with_mask
+from .data.masks import with_mask as with_mask
 from .data.video import read_frames as read_frames
 from .descriptors.method import DirectMethod as DirectMethod
 from .descriptors.method import TextonMethod as TextonMethod

@@ -5,7 +5,8 @@ import PIL.Image
 import pytest
 
 from tests.textures import disc, texture
-from villi.data.pixels import as_pixels, as_region, with_mask
+from villi.data.masks import read_region, with_mask
+from villi.data.pixels import as_pixels
 from villi.errors import VilliError
 
 GREY = texture()
@@ -53,7 +54,7 @@ def test_a_region_is_the_same_however_it_is_stored():
     ringing = np.array(PIL.Image.open(jpeg))
     assert ringing[~inside].any()
     for mask in (inside, inside.astype(int), inside.astype(float), white, np.dstack([white] * 3), ringing):
-        assert np.array_equal(as_region(mask), inside)
+        assert np.array_equal(read_region(mask), inside)
 
 
 def test_what_lies_outside_is_forgotten_and_a_full_mask_is_none():

@@ -1,7 +1,8 @@
 import numpy as np
 
 from tests.textures import disc, texture
-from villi.data.pixels import as_pixels, with_mask
+from villi.data.masks import with_mask
+from villi.data.pixels import as_pixels
 from villi.descriptors.extractor import Extractor, extract_all
 from villi.descriptors.registry import create
 from villi.descriptors.sample import Sample

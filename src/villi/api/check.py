@@ -1,8 +1,9 @@
 """What villi sees in a data set, and what is wrong with it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from statistics import median
 from typing import Any
 
 from villi.data import checks
@@ -18,10 +19,23 @@ MOST_SIZES = 3  # the commonest, in the text
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """The share of an image that a mask or box marks."""
+
+    least: float
+    median: float
+    most: float
+
+    def __str__(self) -> str:
+        return f"{self.median:.1%} ({self.least:.1%} to {self.most:.1%})"
+
+
+@dataclass(frozen=True)
 class ClassCount:
     label: str
     images: int
     patients: int | None  # None where the data names no patients
+    coverage: Coverage | None = None  # None where none of its images has a mask or box
 
 
 @dataclass(frozen=True)
@@ -90,9 +104,15 @@ class Check:
         if not self.classes:
             return []
         width = max(len("Class"), *(len(one.label) for one in self.classes))
-        table = [("Class", "Images", self.patients and "Patients")]
-        table += [(one.label, str(one.images), one.patients and str(one.patients)) for one in self.classes]
-        return ["", *(f"{label:<{width}}{images:>8}{patients or '':>10}".rstrip() for label, images, patients in table)]
+        covered = any(one.coverage for one in self.classes)
+        rows = "Rows" if self.videos else "Images"
+        table = [("Class", rows, "Patients", "Coverage: median (range)" * covered)]
+        table += [(one.label, str(one.images), str(one.patients or 0), str(one.coverage or "")) for one in self.classes]
+        lines = (
+            f"{label:<{width}}{images:>8}{f'{patients:>10}' * bool(self.patients)}  {coverage}".rstrip()
+            for label, images, patients, coverage in table
+        )
+        return ["", *lines]
 
 
 def check(data: Data, *, outside: str | None = None, layout: Layout = DEFAULT_LAYOUT, jobs: int | None = None) -> Check:
@@ -108,6 +128,10 @@ def check(data: Data, *, outside: str | None = None, layout: Layout = DEFAULT_LA
     rows = tuple(row for row, found in zip(dataset.rows, surveyed, strict=True) if isinstance(found, Facts))
     readable = replace(dataset, rows=rows)
     sizes = Counter((fact.width, fact.height) for fact in facts)
+    marked = defaultdict(list)
+    for row, fact in zip(rows, facts, strict=True):
+        if fact.coverage is not None:
+            marked[row.label].append(fact.coverage)
     return Check(
         path=str(dataset.path),
         synthetic=dataset.synthetic,
@@ -117,7 +141,7 @@ def check(data: Data, *, outside: str | None = None, layout: Layout = DEFAULT_LA
         absent=dataset.absent,
         masks=sum(row.mask is not None for row in dataset.rows),
         boxes=sum(row.box is not None for row in dataset.rows),
-        classes=tuple(_class_count(dataset, label) for label in dataset.classes),
+        classes=tuple(_class_count(dataset, label, marked[label]) for label in dataset.classes),
         healthy=dataset.healthy,
         outside=dataset.outside,
         splits=_tally(row.split for row in dataset.rows),
@@ -133,9 +157,10 @@ def check(data: Data, *, outside: str | None = None, layout: Layout = DEFAULT_LA
     )
 
 
-def _class_count(dataset: Dataset, label: str) -> ClassCount:
+def _class_count(dataset: Dataset, label: str, shares: Sequence[float]) -> ClassCount:
     rows = [row for row in dataset.rows if row.label == label]
-    return ClassCount(label, len(rows), _patients(rows))
+    coverage = Coverage(min(shares), median(shares), max(shares)) if shares else None
+    return ClassCount(label, len(rows), _patients(rows), coverage)
 
 
 def _patients(rows: Sequence[Row]) -> int | None:

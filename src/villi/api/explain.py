@@ -7,8 +7,9 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from villi.data.collection import as_sources
+from villi.data.masks import with_mask
 from villi.data.outputs import check_suffix, inputs_of, output_file
-from villi.data.pixels import as_pixels, with_mask
+from villi.data.pixels import as_pixels
 from villi.descriptors.method import Panel
 from villi.descriptors.registry import DEFAULT, Choice, parse_recipe
 from villi.descriptors.sample import Sample, as_colour

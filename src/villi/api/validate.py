@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from villi.data.dataset import Dataset, Row
-from villi.data.images import decode_image
+from villi.data.masks import read_region
 from villi.data.names import is_marsh
-from villi.data.pixels import as_region
 from villi.descriptors.measure import or_raise
 from villi.errors import VilliError, located
 from villi.model.model import Model
@@ -96,6 +95,6 @@ def _maps(model: Model, cohort: Cohort, labels: list[int], settings: Settings) -
 def _without_empty_mask(row: Row) -> Row:
     """A healthy frame's mask of lesions marks nothing."""
     with suppress(VilliError):  # a mask that cannot be read is reported with the other faults
-        if row.mask is not None and not as_region(decode_image(row.mask)).any():
+        if row.mask is not None and not read_region(row.mask).any():
             return replace(row, mask=None)
     return row

@@ -24,13 +24,27 @@ def layout(
     order: Annotated[
         str | None, Option(metavar="LABELS", help="The classes from healthy to worst, as in normal,precancer,cancer.")
     ] = None,
+    mask_class: Annotated[
+        list[str] | None,
+        Option(metavar="VALUE=LABEL", help="The class of a number or colour in the masks, as in 2=cancer. Repeats."),
+    ] = None,
 ) -> Layout:
-    columns = {}
-    for pair in column or ():
-        name, _, theirs = pair.partition("=")
-        if not theirs.strip():
-            raise VilliError(f"cannot read --column {pair}; write it as in --column label=Grade")
-        columns[name.strip().lower()] = theirs
+    columns = {name.lower(): theirs for name, theirs in _pairs(column, "--column", "label=Grade").items()}
     return villi.Layout(
-        columns=columns, patient_pattern=patient_pattern, patients=patients, healthy=healthy, order=order
+        columns=columns,
+        patient_pattern=patient_pattern,
+        patients=patients,
+        healthy=healthy,
+        order=order,
+        mask_classes=_pairs(mask_class, "--mask-class", "2=cancer"),
     )
+
+
+def _pairs(given: list[str] | None, option: str, example: str) -> dict[str, str]:
+    pairs = {}
+    for pair in given or ():
+        name, _, meaning = pair.partition("=")
+        if not meaning.strip() or (option == "--mask-class" and "=" in meaning):
+            raise VilliError(f"cannot read {option} {pair}; write it as in {option} {example}, once for each")
+        pairs[name.strip()] = meaning
+    return pairs

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from villi.arrays import Image
-from villi.data.images import decode_image, read_image
-from villi.data.pixels import with_mask
+from villi.data.images import decode_image
+from villi.data.masks import read_region, with_mask
 from villi.errors import VilliError
 
 type Images = Iterable[Any]  # an array, or a list of arrays or file names
@@ -28,8 +28,9 @@ class Listed:
     def read(self) -> Image:
         if self.mask is None and type(self.image) is np.ndarray:
             return self.image
-        image = decode_image(Path(self.image)) if isinstance(self.image, str | os.PathLike) else self.image
-        return with_mask(image, read_image(self.mask) if isinstance(self.mask, str | os.PathLike) else self.mask)
+        path = Path(self.image) if isinstance(self.image, str | os.PathLike) else None
+        image = decode_image(path) if path else self.image
+        return with_mask(image, None if self.mask is None else read_region(self.mask, path))
 
 
 def as_sources(images: Images, masks: Images | None = None) -> list[Listed]:

@@ -3,18 +3,20 @@
 import hashlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from villi.arrays import Image, Region
 from villi.data.images import decode_image
-from villi.data.pixels import as_region, check_region, with_mask
+from villi.data.legends import IGNORE, Legend
+from villi.data.masks import read_mask
+from villi.data.pixels import check_fit, check_region, with_alpha
 from villi.data.times import as_clock
-from villi.data.video import decode_frames
+from villi.data.video import VideoReader
 from villi.errors import VilliError, located
 
 if TYPE_CHECKING:
@@ -48,6 +50,7 @@ class Layout:
     patient_pattern: str | None = None  # finds the patient in a file name
     patients: Data | None = None  # a sheet with one row a patient, joined on the patient
     healthy: str | None = None
+    mask_classes: Mapping[Any, str] = field(default_factory=dict)  # a mask's number, colour or name -> its class
     order: str | Sequence[str] | None = None  # the classes from healthy to worst, as in "normal<precancer<cancer"
 
 
@@ -67,6 +70,8 @@ class Row:
     fold: str | None = None
     scale: str | None = None
     mask: Path | None = None
+    legend: Legend = ()  # the classes that the user gives the mask's values
+    mask_class: str | None = None  # which of the mask's classes is this row's, unless all are
     box: Box | None = None
     annotation: bool = False  # the mask and box only label parts of the image, which is measured whole
     video: bool = False  # a video or a stretch of one, and not a single frame
@@ -89,25 +94,29 @@ class Row:
         """The whole image, whatever the mask and box. Of a video, the frame at the row's start."""
         if self.start is None and not self.video:
             return decode_image(self.path)
-        with closing(decode_frames(self.path)) as frames:
-            for frame in frames:
-                if frame.seconds >= (self.start or 0.0):
-                    return frame.image
-        raise VilliError("the video ends before that time")
+        with VideoReader(self.path) as reader:
+            if self.start and reader.duration and self.start > reader.duration:
+                raise VilliError(
+                    f"the video ends at {as_clock(reader.duration)}, before that; "
+                    "a time such as 1:30 is minutes and seconds, and 1:30:00 has hours too"
+                )
+            return reader.frame_at(self.start or 0.0).image
 
     def read(self) -> Image:
-        """What is measured: the box, with the mask as alpha. An annotation changes nothing of it."""
         if self.video:
             raise VilliError("this is a video, where a still is needed; name one of its frames in a time column")
-        image = self.picture()
+        return self.measured(self.picture())
+
+    def measured(self, picture: Image) -> Image:
+        """The box of its picture, with the mask as alpha. An annotation changes nothing of it."""
         if self.annotation:
-            return image
+            return picture
         if self.mask is not None:
+            inside = self._region(self.mask_class, picture.shape)
             with located(self.mask):
-                inside = as_region(decode_image(self.mask))
                 check_region(inside)
-                image = with_mask(image, inside)
-        return image if self.box is None else image[self.box.within(image.shape)]
+            picture = with_alpha(picture, inside)
+        return picture if self.box is None else picture[self.box.within(picture.shape)]
 
     def key(self, basis: bytes) -> bytes:
         """For a journal: it differs wherever the `basis`, the row's files or its part of them do."""
@@ -117,26 +126,31 @@ class Row:
                 found = path.stat()
                 stamps.append((os.fsencode(path.resolve()), found.st_size, found.st_mtime_ns, found.st_ctime_ns))
         return hashlib.sha256(
-            basis + repr((stamps, self.box, self.annotation, self.start, self.end)).encode()
+            basis
+            + repr((stamps, self.legend, self.mask_class, self.box, self.annotation, self.start, self.end)).encode()
         ).digest()[:16]
 
     def marked(self, shape: tuple[int, ...]) -> Region:
         """The pixels of its image, which has that shape, inside both the mask and the box. There may be none."""
         region = np.zeros(shape[:2], np.bool_)
         region[... if self.box is None else self.box.within(shape)] = True
-        if self.mask is not None:
-            with located(self.mask):
-                region &= with_mask(region.view(np.uint8), decode_image(self.mask))[..., 1] > 0
-        return region
+        return region if self.mask is None else region & self._region(self.mask_class, shape)
 
     def ignored(self, shape: tuple[int, ...]) -> Region:
         """The pixels that the mask gives no class, not even that of the outside."""
-        return np.zeros(shape[:2], np.bool_)
+        return np.zeros(shape[:2], np.bool_) if self.mask is None else self._region(IGNORE, shape)
 
     def has_empty_mask(self) -> bool:
         with suppress(VilliError):  # a mask that cannot be read is reported with the other faults
-            return self.mask is not None and not as_region(decode_image(self.mask)).any()
+            return self.mask is not None and not self._region(self.mask_class).any()
         return False
+
+    def _region(self, name: str | None, shape: tuple[int, ...] | None = None) -> Region:
+        assert self.mask is not None
+        with located(self.mask):
+            region = read_mask(self.mask, self.legend, self.path).region(name)
+            check_fit(region, shape or region.shape)
+        return region
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from villi.data.files import VIDEO_SUFFIXES, decoding, is_image
 from villi.data.names import key, natural
+from villi.data.polygons import is_labelme, is_polygons
 from villi.data.records import Record
 from villi.errors import VilliError, located
 
@@ -34,8 +35,8 @@ def folder_records(folder: Path, *, patients: Collection[str] = ()) -> list[Reco
     ]
 
 
-def pair_masks(records: Sequence[Record], root: Path) -> None:
-    """Give each image under `images/` the mask of the same stem under `masks/`."""
+def pair_masks(records: Sequence[Record], root: Path, *, beside: bool) -> None:
+    """Give each image under `images/` the mask of the same stem under `masks/`, or the labelme file `beside` it."""
 
     @cache
     def mask_folder(place: PurePosixPath) -> Path | None:
@@ -52,13 +53,17 @@ def pair_masks(records: Sequence[Record], root: Path) -> None:
     @cache
     def by_stem(folder: Path) -> dict[str, list[Path]]:
         masks: dict[str, list[Path]] = {}
-        for path in filter(is_image, _entries(folder)):
-            masks.setdefault(path.stem, []).append(path)
+        for path in _entries(folder):
+            if is_polygons(path) or is_image(path):
+                masks.setdefault(path.stem, []).append(path)
         return masks
 
     searched, used = set(), set()
     for record in records:
         image = PurePosixPath(record.cells["image"])
+        if beside and image.name and is_labelme(root / image.with_suffix(".json")):
+            record.cells["mask"] = str(image.with_suffix(".json"))
+            continue
         if (folder := mask_folder(image.parent)) is None or not by_stem(folder):
             continue
         searched.add(folder)

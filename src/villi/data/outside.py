@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from villi.data import names
 from villi.data.dataset import Dataset, Row
+from villi.data.folders import APP_FOLDER
 from villi.errors import VilliError
 
 
@@ -11,7 +12,7 @@ def with_outside(dataset: Dataset, outside: str | None) -> Dataset:
     """The data set with the class of the tissue around its masks and boxes, which then only label their frames.
 
     Where one class is marked, that tissue is healthy unless `outside` says otherwise. Where several are, and
-    `outside` is not given, they stay regions to classify.
+    `outside` is not given, they stay regions to classify, unless they were painted in the app.
     """
     if outside is not None and not outside.strip():
         raise VilliError("--outside needs a label, such as healthy")
@@ -21,7 +22,8 @@ def with_outside(dataset: Dataset, outside: str | None) -> Dataset:
     marked = {row.label for row in rows if row.mask or row.box}
     if outside is not None and not marked:
         raise VilliError(f"--outside labels the tissue around masks or boxes, but {dataset.path} has none")
-    if outside is None and dataset.outside is None and (len(marked) != 1 or label in marked):
+    painted = bool(marked) and dataset.path.absolute().parent.name == APP_FOLDER
+    if not (outside or dataset.outside or painted or (len(marked) == 1 and label not in marked)):
         return replace(dataset, rows=tuple(rows))
     healthy, classes = dataset.healthy or label, dataset.classes
     if label not in classes or (dataset.healthy is None and not dataset.graded):

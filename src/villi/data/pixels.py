@@ -18,7 +18,6 @@ SMALLEST_SIDE = 32
 MOST_PIXELS = 64_000_000
 SMALLEST_REGION = 64  # pixels whose eight neighbours are inside too
 FLOAT_SLACK = 1e-3  # rounding may carry a float this far past 0..1
-LARGEST_REGION_NUMBER = 32  # a mask this dark numbers its regions; it is not a picture of one
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +82,12 @@ def check_region(inside: Region) -> None:
     """Refuse a mask that leaves no texture to measure."""
     if not inside.any():
         raise VilliError("the mask is empty; mark the tissue in white, or make it opaque")
-    if cv2.countNonZero(cv2.erode(inside.view(np.uint8), np.ones((3, 3), np.uint8))) < SMALLEST_REGION:
+    if not is_measurable(inside):
         raise VilliError("the mask marks only isolated pixels or a speck; mark an area of 10×10 px or more")
+
+
+def is_measurable(inside: Region) -> bool:
+    return cv2.countNonZero(cv2.erode(inside.view(np.uint8), np.ones((3, 3), np.uint8))) >= SMALLEST_REGION
 
 
 def as_levels(array: Array) -> Levels:
@@ -106,31 +109,15 @@ def as_levels(array: Array) -> Levels:
     return np.rint(scaled, out=scaled).clip(0, WHITE, out=scaled).astype(np.uint16, order="C")
 
 
-def as_region(mask: ArrayLike) -> Region:
-    """The pixels that a mask marks: as bool, 0/1, 0/255, numbered regions, in colour, or as a JPEG."""
-    array = with_channels(mask, "mask")
-    if array.dtype.kind not in "buif" or not np.isfinite(array).all():
-        raise VilliError("the mask must hold booleans or finite numbers")
-    if array.shape[2] in (2, 4):
-        colour, opaque = array[..., :-1], as_region(array[..., -1])
-        if not opaque.all() and not colour[opaque].any():
-            return opaque  # painted in black on a transparent layer
-        array = colour * opaque[..., None]
-    values = np.maximum.reduce(list(np.moveaxis(array, 2, 0)))
-    brightest = values.max(initial=0)
-    numbered = values.dtype.kind != "f" and brightest <= LARGEST_REGION_NUMBER
-    return values > (0 if numbered else brightest / 2)
+def check_fit(mask: Array, shape: tuple[int, ...]) -> None:
+    if mask.shape != shape[:2]:
+        raise VilliError(f"the mask is {mask.shape[1]}×{mask.shape[0]} px but its image is {shape[1]}×{shape[0]} px")
 
 
-def with_mask(image: ArrayLike, mask: ArrayLike | None) -> Image:
-    """The image with the mask as its alpha. Pixels that were transparent stay so."""
-    if mask is None:
-        return as_array(image)
-    array, inside = with_channels(image), as_region(mask)
-    if inside.shape != array.shape[:2]:
-        raise VilliError(
-            f"the mask is {inside.shape[1]}×{inside.shape[0]} px but its image is {array.shape[1]}×{array.shape[0]} px"
-        )
+def with_alpha(image: ArrayLike, inside: Region) -> Image:
+    """The image, transparent outside the region and wherever it was so."""
+    array = with_channels(image)
+    check_fit(inside, array.shape)
     levels = as_levels(array)
     if levels.shape[2] in (1, 3):
         return np.dstack([levels, inside * np.uint16(WHITE)])

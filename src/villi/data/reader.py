@@ -11,7 +11,10 @@ from villi.data import names
 from villi.data.dataset import DEFAULT_LAYOUT, Data, Dataset, Layout, Row
 from villi.data.files import TABLE_SUFFIXES, VIDEO_SUFFIXES, is_image
 from villi.data.folders import folder_records, pair_masks
+from villi.data.legends import as_legend
+from villi.data.mask_classes import by_mask_class
 from villi.data.outside import with_outside
+from villi.data.polygons import coco_images, is_polygons
 from villi.data.records import (
     DATAFRAME,
     DESIGN,
@@ -25,7 +28,7 @@ from villi.data.records import (
 )
 from villi.data.rows import as_rows
 from villi.data.video import is_video
-from villi.errors import VilliError, refuse
+from villi.errors import VilliError, located, refuse
 
 TABLE = "labels.csv"  # what villi calls the tables that it writes
 SYNTHETIC_MARK = "SYNTHETIC.txt"
@@ -35,7 +38,7 @@ YES = frozenset({"yes", "y", "true", "1"})
 def read_dataset(
     data: Data, layout: Layout = DEFAULT_LAYOUT, *, labelled: bool = True, outside: str | None = None
 ) -> Dataset:
-    """Read class folders or a table. No image is opened: the survey reports those that are missing or bad.
+    """Read class folders or a table. The survey, and not this, reports the files that are missing or bad.
 
     Unless `labelled`, a plain folder, one image or a table without labels will do.
     `outside` is the class of the tissue around masks and boxes; only `with_outside` supplies its default.
@@ -44,13 +47,16 @@ def read_dataset(
     if path is not DATAFRAME and not path.exists():
         raise VilliError(f"{path}: there is no such file or folder")
     patients = _patients(layout)
-    records = _records(data, layout, patients, labelled)
+    records = list_records(data, layout, patients, labelled)
     if not labelled and path.is_dir():
         _forget_partial(records, ("label", "patient", "split"))
+    legend = as_legend(layout.mask_classes)
+    unmarked = outside or layout.healthy or "healthy"
+    records = by_mask_class(records, _root(path), legend, unmarked)
     if labelled and not any(record.cells.get("label") or record.problems for record in records):
         raise VilliError(f"{path}: {_no_labels(path, records, layout)}")
     try:
-        rows = as_rows(records, _root(path))
+        rows = as_rows(records, _root(path), legend)
     except VilliError as error:
         if (path / TABLE).is_file():
             raise VilliError(f"{error}\nTo read the folder's table instead, give {path / TABLE}") from None
@@ -85,11 +91,11 @@ def find_inputs(inputs: Iterable[Data], layout: Layout = DEFAULT_LAYOUT) -> list
     rows: list[Row] = []
     patients = _patients(layout)
     for data in inputs:
-        path, records = place_of(data), _records(data, layout, patients, labelled=False)
+        path, records = place_of(data), list_records(data, layout, patients, labelled=False)
         _forget_partial(records, (*DESIGN, "patient") if path.is_dir() else DESIGN)
         for record in records:
             record.cells.pop("split", None)
-        found = as_rows(records, _root(path))
+        found = as_rows(records, _root(path), as_legend(layout.mask_classes))
         rows += [row if row.line else replace(row, name=row.path.as_posix()) for row in found]
     return list(map(_video_as_patient, rows))
 
@@ -142,13 +148,16 @@ def _is_table(path: Path) -> bool:
     )
 
 
-def _records(data: Data, layout: Layout, patients: Sequence[Record], labelled: bool) -> list[Record]:
+def list_records(data: Data, layout: Layout, patients: Sequence[Record], labelled: bool) -> list[Record]:
+    """What the data says of each file, with any problems noted and not yet raised."""
     path = place_of(data)
     if path.is_dir():
         known = {names.key(row.cells["patient"]) for row in patients if row.cells.get("label")}
         records = folder_records(path, patients=known)
         if not records:
             raise VilliError(f"{path}: the folder holds no images or videos")
+    elif is_polygons(path):
+        records = _coco_records(path)
     elif path is DATAFRAME or _is_table(path):
         records = read_records(data, "image", layout.columns)
         for record in records:
@@ -159,7 +168,7 @@ def _records(data: Data, layout: Layout, patients: Sequence[Record], labelled: b
         records = [Record({"image": path.name})]
     records = [replace(record, video=is_video(_root(path) / record.cells["image"])) for record in records]
     if "mask" not in records[0].cells:
-        pair_masks(records, _root(path))
+        pair_masks(records, _root(path), beside=labelled)
     if layout.patient_pattern is not None:
         find_patients(records, layout.patient_pattern)
     if records[0].line or patients:
@@ -171,6 +180,16 @@ def _records(data: Data, layout: Layout, patients: Sequence[Record], labelled: b
     return with_stretches(records, patients)
 
 
+def _coco_records(path: Path) -> list[Record]:
+    with located(path):
+        if not (images := coco_images(path)):
+            raise VilliError("the COCO file lists no images")
+    subset = path.stem.removeprefix("instances_")  # COCO and CVAT keep the images in a folder of that name
+    folders = [".", "images", f"../images/{subset}", "../images", f"../{subset}", ".."]
+    folder = next((folder for folder in folders if (path.parent / folder / images[0]).is_file()), ".")
+    return [Record({"image": posixpath.normpath(posixpath.join(folder, name)), "mask": path.name}) for name in images]
+
+
 def _forget_partial(records: Sequence[Record], columns: Iterable[str]) -> None:
     for name in columns:
         if not all(record.cells.get(name) for record in records):
@@ -180,7 +199,8 @@ def _forget_partial(records: Sequence[Record], columns: Iterable[str]) -> None:
 
 def _no_labels(path: Path, records: Sequence[Record], layout: Layout) -> str:
     if records[0].line is None and layout.patients is not None:
-        return f"{place_of(layout.patients)} gives no labels; fill in its label column, or name it with --column label=NAME"
+        sheet = place_of(layout.patients)
+        return f"{sheet} gives no labels; fill in its label column, or name it with --column label=NAME"
     if records[0].line is None:
         tables = sorted(path.glob("*.csv")) if path.is_dir() else []
         example = f", such as {tables[0]}" if tables else ""

@@ -17,7 +17,20 @@ from villi.errors import VilliError, located, refuse
 if TYPE_CHECKING:
     import pandas as pd
 
-COLUMNS = ("image", "label", "patient", "split", "fold", "scale", "mask", *Box._fields, *TIMES, "frame", "synthetic")
+COLUMNS = (
+    "image",
+    "label",
+    "patient",
+    "split",
+    "fold",
+    "scale",
+    "mask",
+    "mask_value",
+    *Box._fields,
+    *TIMES,
+    "frame",
+    "synthetic",
+)
 DESIGN = ("label", "split", "fold", "scale")  # may be given for a whole patient; predicting needs none
 DATAFRAME = Path("the DataFrame")  # stands for its path in messages
 
@@ -32,6 +45,7 @@ class Record:
     line: int | None = None
     problems: list[str] = field(default_factory=list)
     video: bool = False
+    mask_class: str | None = None
 
     def __str__(self) -> str:
         image = self.cells.get("image")
@@ -82,7 +96,7 @@ def read_records(table: Data, subject: str, columns: Mapping[str, str]) -> list[
             ]
         )
     for place, title in enumerate(sheet.header):
-        if title and place not in places.values() and keys[place] not in COLUMNS:
+        if title and place not in places.values() and keys[place] not in map(column_key, COLUMNS):
             places.setdefault(title.lower(), place)
     records = [
         Record({name: cells[place] for name, place in places.items()}, line) for line, cells in sheet.rows.items()

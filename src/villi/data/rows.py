@@ -8,15 +8,18 @@ from typing import Literal, cast
 from villi.data import names
 from villi.data.dataset import Box, Row
 from villi.data.folders import SPLITS
+from villi.data.legends import Legend, as_value
 from villi.data.records import DESIGN, Record, is_further
 from villi.data.times import stretch
 from villi.errors import VilliError, refuse
+
+OWN = "its own"  # stands for the class of a row's mask_value
 
 _THOUSANDS = re.compile(r"[1-9][.,]\d{3}")  # 1.024 is a likely coordinate in both of its readings
 _FAILED_FORMULA = re.compile(r"#(N/A|NV|NAME\?|[A-Z/0]+!)")
 
 
-def as_rows(records: Sequence[Record], root: Path) -> tuple[Row, ...]:
+def as_rows(records: Sequence[Record], root: Path, legend: Legend = ()) -> tuple[Row, ...]:
     """A column that is filled in for any record must be so for all. Every problem is listed at once."""
     filled = {name for record in records for name, cell in record.cells.items() if cell}
     boxed = {"x", "y"} <= filled
@@ -42,6 +45,7 @@ def as_rows(records: Sequence[Record], root: Path) -> tuple[Row, ...]:
             problems.append(f"{record}: {'. Also, '.join(found)}")
             continue
         usual = {name: spelled.get(cells.get(name, "")) for name, spelled in spellings.items()}
+        value = cells.get("mask_value")
         rows.append(
             Row(
                 name=cells["image"],
@@ -53,6 +57,8 @@ def as_rows(records: Sequence[Record], root: Path) -> tuple[Row, ...]:
                 fold=usual["fold"],
                 scale=usual["scale"],
                 mask=root / cells["mask"] if cells.get("mask") else None,
+                legend=(*legend, (as_value(value), OWN)) if value else legend,
+                mask_class=OWN if value else record.mask_class,
                 box=box,
                 video=video,
                 start=start,

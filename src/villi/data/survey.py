@@ -27,6 +27,7 @@ class Facts:
     width: int
     colour: tuple[float, float, float]  # mean red, green and blue inside the mask, in 0..1
     whole: bytes = b""  # the digest of the frame or video that it is a part of, if it is one
+    coverage: float | None = None  # the share of the picture inside its mask and box
 
 
 def survey(sources: Sequence[Source], *, jobs: int | None = None, title: str | None = None) -> list[Facts | VilliError]:
@@ -48,14 +49,19 @@ def _of_row(row: Row) -> Facts:
     if row.video:
         facts, whole = _of_pixels(as_pixels(row.picture())), _file_digest(row.path)
         return replace(facts, digest=_digest(whole, repr((row.start or 0.0, row.end)).encode()), whole=whole)
-    image = row.read()
-    facts = _of_pixels(as_pixels(image))
+    picture = row.picture()
+    pixels = as_pixels(row.measured(picture))
+    facts = _of_pixels(pixels)
     if row.annotation:
-        marked = row.marked(image.shape)
-        if row.mask is not None:
+        marked = row.marked(picture.shape)
+        if row.mask is not None and not (row.mask_class and marked.any()):  # a stroke among others may be small
             with located(row.mask):
                 check_region(marked)
-        facts = replace(facts, digest=_digest(facts.digest, np.packbits(marked).tobytes()), whole=facts.digest)
+        digest = _digest(facts.digest, np.packbits(marked).tobytes())
+        facts = replace(facts, digest=digest, whole=facts.digest, coverage=float(marked.mean()))
+    elif row.mask or row.box:
+        area = facts.height * facts.width if pixels.inside is None else int(np.count_nonzero(pixels.inside))
+        facts = replace(facts, coverage=area / (picture.shape[0] * picture.shape[1]))
     return facts if row.start is None else replace(facts, whole=_file_digest(row.path))
 
 

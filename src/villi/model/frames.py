@@ -10,8 +10,8 @@ import numpy as np
 
 from villi.arrays import Array, Image, Indices, Region
 from villi.data.dataset import Box
-from villi.data.images import read_image
-from villi.data.pixels import SMALLEST_SIDE, WHITE, as_levels, as_region, check_size, with_mask
+from villi.data.masks import read_region, with_mask
+from villi.data.pixels import SMALLEST_SIDE, WHITE, as_levels, check_size
 from villi.data.sources import Readable
 from villi.errors import VilliError, located
 from villi.tissue import Cause, Tissue, field_size, find_tissue
@@ -86,7 +86,7 @@ def ignored(mask: Image | str | os.PathLike[str] | None) -> Region | None:
     """What to leave out of every frame, from a mask or its file."""
     if mask is None:
         return None
-    return as_region(read_image(mask) if isinstance(mask, str | os.PathLike) else mask)
+    return read_region(mask)
 
 
 def is_masked(image: Image) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from villi.arrays import Array, Image, Region
-from villi.data.pixels import as_region
+from villi.data.masks import read_region
 from villi.tissue.field import TOLERANCE, Screen, find_screen
 from villi.tissue.ocr import Line
 from villi.tissue.planes import as_rgb, grown, halved_to, stretched
@@ -41,7 +41,7 @@ class Overlays:
     """
 
     def __init__(self, ignore: ArrayLike | None = None) -> None:
-        self._ignore = None if ignore is None else as_region(ignore)
+        self._ignore = None if ignore is None else read_region(ignore)
         self._seen: _Past | None = None
 
     def tissue(self, image: ArrayLike) -> Tissue:

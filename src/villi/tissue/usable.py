@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from villi.arrays import Array, Image, Region
 from villi.data.dataset import Box
-from villi.data.pixels import WHITE, as_levels, as_region, with_channels
+from villi.data.masks import read_region
+from villi.data.pixels import WHITE, as_levels, with_channels
 from villi.errors import VilliError
 from villi.tissue.field import TOLERANCE, Screen, find_screen
 from villi.tissue.planes import LARGEST_PATCH, as_rgb, brightest, grown, halved_to, quantile, resized, stretched
@@ -129,7 +130,7 @@ def unwanted(ignore: ArrayLike | None, opaque: Region | None, shape: tuple[int, 
     """The ignored and the transparent pixels of a frame."""
     if ignore is None:
         return None if opaque is None else ~opaque
-    region = as_region(ignore)
+    region = read_region(ignore)
     if abs(region.shape[1] * shape[0] / (region.shape[0] * shape[1]) - 1) > SHAPE_SLACK:
         raise VilliError(
             f"the mask of what to ignore is {region.shape[1]}×{region.shape[0]} px but the frame is "
