@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+CELLS = 24  # along each side of a frame's grid of features
+
 type Array = NDArray[Any]
 type Image = NDArray[Any]  # as users hold it: grey, RGB or RGBA; uint8, uint16, or floats in 0..1
 type Levels = NDArray[np.uint16]  # pixels on the 16-bit grid

@@ -14,5 +14,6 @@ def session(model: bytes | Path) -> Any:
     onnxruntime.disable_telemetry_events()  # in case the caller had started it already
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.add_session_config_entry("session.x64quantprecision", "1")  # or 8-bit sums overflow on older processors
     options.log_severity_level = 3  # errors
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +10,9 @@ import pytest
 
 import villi
 from tests.textures import disc, sample, texture
+from villi import synthetic
 from villi.descriptors.registry import create
+from villi.descriptors.torch_networks import TorchNetwork
 from villi.errors import VilliError
 
 LENGTHS = {"dinov2": 2 * 16, "resnet50": 8 + 12}
@@ -95,17 +99,36 @@ def test_a_wrong_folder_is_named_with_its_fault(folders, tmp_path):
             create("dinov2", model=str(folder)).feature_names()
     (tmp_path / "model.safetensors").write_bytes((folders / "resnet50" / "model.safetensors").read_bytes())
     with pytest.raises(VilliError, match="lacks the weights"):
-        create("dinov2", model=str(tmp_path)).feature_names()
+        create("dinov2", model=str(tmp_path)).measure(sample(texture()))
 
 
-def test_without_the_extra_the_error_says_what_to_install(monkeypatch):
+def test_without_the_extra_the_error_says_what_to_install(monkeypatch, folders, tmp_path):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(VilliError, match=r"needs torch.*\[deep\]"):
-        create("dinov2", model="never-loaded").measure(sample(texture()))
+    with pytest.raises(VilliError, match=r"needs torch.*extra deep"):
+        create("resnet50", model=str(shutil.copytree(folders / "resnet50", tmp_path / "new"))).measure(
+            sample(texture())
+        )
 
 
-def test_torch_is_imported_only_on_use():
-    code = "import sys; from villi.descriptors.registry import create; create('dinov2'); print('torch' in sys.modules)"
+def test_with_no_network_the_error_says_what_to_do(tmp_path):
+    code = "import villi; villi.descriptor('dinov2').get_feature_names_out()"
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", code], env=offline, capture_output=True, text=True)
+    assert "into a folder" in done.stderr and "VILLI_WEIGHTS" in done.stderr and "-m ladder" in done.stderr
+
+
+def test_the_grid_in_eight_bits_stays_near_torchs(transformers):
+    method, frame = create("dinov2"), sample(synthetic.frame().image)
+    layers = TorchNetwork(method.weights, (9, 12))(method.input(frame, (336, 336)))
+    exact = np.hstack([tokens[0, 1:] for tokens in layers]).reshape(24, 24, 768)
+    assert np.linalg.norm(method.grid(frame) - exact) < 0.15 * np.linalg.norm(exact)
+
+
+def test_dinov2_needs_no_torch(folders):
+    code = (
+        f"import sys, numpy, villi; villi.descriptor('dinov2', model={str(folders / 'dinov2')!r})"
+        ".transform(numpy.zeros((1, 32, 32))); print('torch' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
