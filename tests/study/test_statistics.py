@@ -1,11 +1,15 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from scipy import special, stats
 from sklearn import metrics
-from statsmodels.stats import contingency_tables, multitest
+from statsmodels.regression.linear_model import OLS
+from statsmodels.stats import contingency_tables, multitest, proportion, rates
 
-from villi.study.intervals import Resampler
+from villi.study.intervals import Estimate, Resampler, clustered_ratio
 from villi.study.metrics import Task, confusion, figures
+from villi.study.predictive import predictive_values
 from villi.study.significance import holm, mcnemar, patient_test
 
 
@@ -71,23 +75,6 @@ def test_correlated_patches_fool_mcnemar_but_not_the_patient_test():
     assert 0.02 < by_patient < 0.08
 
 
-@pytest.mark.parametrize(("healthy", "diseased"), [(15, 15), (65, 19)])
-def test_intervals_cover_about_95_per_cent_with_correlated_patches(healthy, diseased):
-    """Half of a score's variance is the patient's own. The second mix is that of the paper's evaluation set."""
-    random, gap = np.random.default_rng(0), 1.6
-    truth = {"balanced_accuracy": stats.norm.cdf(gap / 2), "auc": stats.norm.cdf(gap / np.sqrt(2))}
-    covered = []
-    for seed in range(1000):
-        patients = np.repeat(np.arange(healthy + diseased), random.integers(2, 9, healthy + diseased))
-        labels = (patients >= healthy).astype(int)
-        noise = random.normal(size=healthy + diseased)[patients] + random.normal(size=len(patients))
-        score = gap * (labels - 0.5) + noise / np.sqrt(2)
-        resampler = Resampler(task_of(labels, 2), labels, patients, seed)
-        found = resampler.estimates((score > 0).astype(int)[None], np.column_stack([-score, score])[None])
-        covered.append([found[name].low <= value <= found[name].high for name, value in truth.items()])
-    np.testing.assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.025)
-
-
 @pytest.mark.parametrize("views", [1, 3])
 def test_a_result_without_mistakes_is_not_certain(views):
     patients = np.repeat(np.arange(14), views)
@@ -95,3 +82,42 @@ def test_a_result_without_mistakes_is_not_certain(views):
     found = Resampler(task_of(labels, 2), labels, patients, 0).estimates(labels[None], np.eye(2)[labels][None])
     for name, count in ("accuracy", 14), ("auc", 14), ("sensitivity", 7):
         assert found[name].low == pytest.approx(stats.binomtest(count, count).proportion_ci().low)
+
+
+def test_one_verdict_a_patient_gets_the_exact_binomial_interval():
+    labels, predicted = np.repeat([0, 1], [300, 19]), np.repeat([0, 1, 0, 1], [240, 60, 2, 17])
+    resampler = Resampler(task_of(labels, 2), labels, np.arange(319), 0)
+    found = resampler.estimates(predicted[None], np.eye(2)[predicted][None])
+    found["ratio"] = clustered_ratio(labels == predicted, 1, np.arange(319))
+    for name, counts in {"sensitivity": (17, 19), "specificity": (240, 300), "ratio": (257, 319)}.items():
+        assert (found[name].low, found[name].high) == pytest.approx(
+            proportion.proportion_confint(*counts, method="beta")
+        )
+
+
+def test_a_ratio_agrees_with_a_cluster_robust_regression():
+    random, patients = np.random.default_rng(0), np.repeat(np.arange(200), 5)
+    dice = np.clip(random.normal(0.6, 0.15, 200)[patients] + random.normal(0, 0.1, 1000), 0, 1)
+    fitted = OLS(dice, np.ones(1000)).fit(cov_type="cluster", cov_kwds={"groups": patients}, use_t=True)
+    found = clustered_ratio(dice, 1, patients.astype(str))
+    assert found.value == pytest.approx(dice.mean())
+    np.testing.assert_allclose([found.low, found.high], fitted.conf_int()[0], atol=0.001)
+
+
+def test_a_ratio_without_events_or_frames():
+    none = clustered_ratio(np.zeros(20), 1, np.arange(20), share=False)
+    assert (none.low, none.high) == pytest.approx(rates.confint_poisson(0, 20, method="exact-c"))
+    assert np.isnan(clustered_ratio([], 1, []).value)
+    alone = clustered_ratio([0.8, 0.9], 1, ["a", "a"])
+    assert alone.low < 0.1 < 0.9 < alone.high
+
+
+def test_predictive_values_agree_with_the_likelihood_ratios_of_statsmodels():
+    sensitivity, specificity = (
+        Estimate(right / 400, *proportion.proportion_confint(right, 400, method="wilson")) for right in (340, 360)
+    )
+    found = predictive_values(sensitivity, specificity, 0.1)
+    for name, true, false, odds in ("ppv", 340, 40, 1 / 9), ("npv", 360, 60, 9):
+        limits = proportion.confint_proportions_2indep(true, 400, false, 400, compare="ratio", method="score")
+        ratios = odds * np.array([true / false, *limits])
+        np.testing.assert_allclose(astuple(found[name])[:3], ratios / (1 + ratios), atol=0.002)

@@ -27,7 +27,8 @@ class Evidence:
     def results(self) -> list[Table]:
         """By patient and by image, the headline first."""
         comparison = self.comparison
-        found = [tables.ranking_table(comparison, self.prefix, self.unit, self.kind)]
+        repeats_patients = comparison.by_patient and len(comparison.images) == len(comparison.headline)
+        found = [replace(tables.ranking_table(comparison, self.prefix, self.unit, self.kind), folded=repeats_patients)]
         if comparison.patients and (comparison.by_patient or comparison.patients.mixed):
             patients = tables.patient_table(comparison, comparison.patients, self.prefix, self.kind)
             found.insert(not comparison.by_patient, patients.without_empty_columns())
@@ -92,10 +93,10 @@ class Evidence:
         mean = "The matrix is the mean over runs, rounded."
         yield plots.confusion_plot(comparison, leader, f"{self.prefix}confusion", self.synthetic), mean * repeated
         if cases.mixed and (found := calibration(task, leader.headline, cases.groups)):
-            disease = task.classes[1 - (task.healthy or 0)] if task.screens else None
+            disease = task.classes[task.disease] if task.screens else None
             yield (
                 plots.calibration_plot(found, cases.noun, disease, f"{self.prefix}calibration", self.synthetic),
                 f"For calibration, {cases.noun}s are grouped by the probability that {leader.name} gave them"
-                f"{' in the first run' * repeated}. Ticks mark each one, at the top if it is {disease or 'right'}. "
-                "Probabilities that mean what they say lie on the diagonal.",
+                f"{' in the first run' * repeated}; ticks mark each one, at the top if {disease or 'right'}. "
+                "Ideal probabilities lie on the diagonal.",
             )

@@ -60,15 +60,23 @@ def patient_table(comparison: Comparison, patients: Cases, prefix: str, kind: st
 
 def diagnostic_table(comparison: Comparison, leader: Score, prefix: str) -> Table:
     """Of a task that screens."""
-    cases, found, healthy = comparison.headline, leader.headline, comparison.task.healthy or 0
-    right, at = found.confusion.diagonal(), f"at a prevalence of {percent(cases.prevalence)}"
+    cases, found, disease = comparison.headline, leader.headline, comparison.task.disease
+    right, sizes, at = found.confusion.diagonal(), found.confusion.sum(axis=1), percent(cases.prevalence)
+
+    def calls(label: int) -> list[Cell]:
+        return (
+            [None, None]
+            if cases.stated_prevalence
+            else [right[label], float(cases.calls(found.predicted, label).sum())]
+        )
+
     rows: list[list[Cell]] = [
-        ["Sensitivity", found["sensitivity"], right[1 - healthy], cases.diseased],
-        ["Specificity", found["specificity"], right[healthy], len(cases) - cases.diseased],
-        [f"Positive predictive value, {at}", found["ppv"], None, None],
-        [f"Negative predictive value, {at}", found["npv"], None, None],
+        ["Sensitivity", found["sensitivity"], right[disease], sizes[disease]],
+        ["Specificity", found["specificity"], right[1 - disease], sizes[1 - disease]],
+        [f"Positive predictive value, at a prevalence of {at}", found["ppv"], *calls(disease)],
+        [f"Negative predictive value, at a prevalence of {at}", found["npv"], *calls(1 - disease)],
     ]
-    columns = [Column("Figure"), Column("Per cent", "percent"), Column("Right", ".0f"), Column("Of", "d")]
+    columns = [Column("Figure"), Column("Per cent", "percent"), Column("Right", ".0f"), Column("Of", ".0f")]
     return Table(f"{prefix}diagnostic", f"Diagnostic accuracy of {leader.name} by {cases.noun}", columns, rows)
 
 

@@ -18,7 +18,6 @@ class Conclusion:
     comparison: Comparison
     leader: Score  # the best at the first task, whatever its rank at this one
     threshold: str  # as in "at a threshold of 50%"
-    stated_prevalence: bool
 
     def of_first_task(self, unit: str) -> Iterator[str]:
         """Paragraphs. `unit` is what the test between methods pairs."""
@@ -81,7 +80,7 @@ class Conclusion:
         )
         prevalence = (
             f"a prevalence of {percent(cases.prevalence)}"
-            if self.stated_prevalence
+            if cases.stated_prevalence
             else f"the prevalence here, {cases.diseased:,} of {counted(len(cases), cases.noun)}"
         )
         values = [

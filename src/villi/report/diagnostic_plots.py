@@ -19,7 +19,9 @@ from villi.study.comparison import Comparison, Score
 
 MOST_LABELLED = 12  # a larger matrix has no room for figures in its cells
 RATES = np.linspace(0, 1, 1001)
-SIDE = 3.0  # inches: three plots fit across a page
+NEARLY_EVEN = 0.05  # a prevalence so close to a half moves the ideal curve too little to see
+EVEN_ODDS = "ideal for a model that assumes\nequally common classes"
+SIDE = 3.2  # inches: three plots fit across a page
 BELOW: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (-0.12, -0.18), "alignment": "left", "fontsize": 8}
 BOX = {"boxstyle": "square,pad=0.6", "facecolor": "white", "linewidth": 0.8}
 
@@ -72,9 +74,9 @@ def calibration_plot(found: Calibration, noun: str, disease: str | None, name: s
         axes = _rates(figure.add_subplot(title=title))
         axes.set_xlabel(f"Probability of {disease or 'the class named'}")
         axes.set_ylabel(f"Share that is {disease or 'right'}")
-        if disease and (share := found.events.mean()) != 0.5:
+        if disease and abs((share := found.events.mean()) - 0.5) > NEARLY_EVEN:
             expected = RATES * share / (RATES * share + (1 - RATES) * (1 - share))
-            axes.plot(RATES, expected, "--", color="grey", linewidth=0.8, label="ideal, if classes are taken as equal")
+            axes.plot(RATES, expected, "--", color="grey", linewidth=0.8, label=EVEN_ODDS)
         for event, height in (False, -0.04), (True, 1.04):
             marks = np.unique(found.probabilities[found.events == event].round(3))
             axes.plot(marks, np.full(len(marks), height), "|", color="#566070", markersize=5, markeredgewidth=0.5)

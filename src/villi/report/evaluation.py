@@ -85,11 +85,8 @@ class EvaluationReport:
         shown = [each.results()[0] for each in self._evidence]
         for first in self._evidence[:1]:
             confusions = first.confusions()
-            shown += (
-                first.results()[1:]
-                + first.breakdown()
-                + (confusions[:1] if len(confusions) > MOST_MATRICES else confusions)
-            )
+            shown += [table for table in first.results()[1:] if not table.folded] + first.breakdown()
+            shown += confusions[:1] if len(confusions) > MOST_MATRICES else confusions
         shown = self._in_order(shown, [self.maps.table()] if self.maps else [])
         notes = list(map(sentence, self._notes()))
         return Summary(describe(self.cohort, self.splits), list(self._conclusion()), notes, shown)
@@ -139,7 +136,7 @@ class EvaluationReport:
     def _conclusion(self) -> Iterator[str]:
         said: list[str] = []
         for each in self._evidence:
-            words = Conclusion(each.comparison, each.leader, self.threshold, self.settings.prevalence is not None)
+            words = Conclusion(each.comparison, each.leader, self.threshold)
             said += words.of_second_task(self.two_classes) if each.prefix else words.of_first_task(self.unit)
         yield from self._in_order(said, self.maps.sentences() if self.maps else [])
 
@@ -160,7 +157,7 @@ class EvaluationReport:
                 f"For {each.task.title}, {self.two_classes}, disease was called {self.threshold}."
                 for each in self.comparisons[1:]
             ]
-            statistics += methods_text.on_statistics(self.comparisons, self.unit, self.settings)
+            statistics += methods_text.on_statistics(self.comparisons, self.unit)
         statistics += [*([self.maps.methods()] if self.maps else []), methods_text.on_software()]
         return [methods_text.on_data(self.cohort, self._flow), " ".join(design), " ".join(statistics)]
 
@@ -170,7 +167,8 @@ class EvaluationReport:
         stages = self._flow
         plots = [flow_plot(stages, self.cohort.dataset.synthetic)] if len(stages) > 1 else []
         text = "" if plots else f"Nothing was left out of the {stages[0].size}."
-        return Section("The data, and what was left out", text, [class_table(self.cohort), flow_table(stages)], plots)
+        classes = class_table(self.cohort, next(iter(self.comparisons), None))
+        return Section("The data, and what was left out", text, [classes, flow_table(stages)], plots)
 
     def _write_sheets(self, folder: Path, evidence: Evidence) -> list[Download]:
         """Returns the one that the page offers."""

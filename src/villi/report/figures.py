@@ -16,6 +16,7 @@ from villi.report.document import SYNTHETIC, Plot
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito: colour-blind safe
 FAINT = "#c3c9d1"
+LETTERS_ACROSS = 30  # as many as fit side by side under the smallest matrix
 STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -76,7 +77,8 @@ def draw_matrix(
     rows, count = values.shape
     axes.pcolormesh(values, cmap=colours, vmin=0, vmax=top, edgecolors="white", linewidth=0.5)
     middles = [place + 0.5 for place in range(count)]
-    axes.set_xticks(middles, names, rotation=45, ha="right", rotation_mode="anchor")
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(middles, names, **(slant if count * max(map(len, names)) > LETTERS_ACROSS else dict[str, Any]()))
     axes.set_yticks(middles[:rows], names[:rows])
     axes.set(aspect=1, ylim=(rows, 0), frame_on=False)
     axes.tick_params(length=0)

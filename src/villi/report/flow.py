@@ -1,8 +1,9 @@
 """Who and what a study began with, and what it left out at each stage."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from villi.data.dataset import Row
 from villi.report.tables import Cell, Column, Table
 from villi.study.cohort import Cohort
 from villi.study.comparison import Comparison, row_noun
-from villi.study.metrics import INDETERMINATE
 from villi.words import counted
 
 
@@ -18,7 +18,7 @@ from villi.words import counted
 class Stage:
     title: str
     noun: str
-    images: int | None
+    images: int
     patients: int | None
     loss: str = ""  # what the stage before it held and it does not, and why
 
@@ -28,64 +28,68 @@ class Stage:
 
 
 def flow(cohort: Cohort, comparison: Comparison | None) -> list[Stage]:
-    """The first stage, and each later one that lost something."""
-    stages: list[Stage] = []
-    noun = row_noun(cohort)
-    for title, images, patients, reason in _steps(cohort, comparison):
-        if not stages:
-            stages.append(Stage(title, noun, images, patients))
-            continue
+    """The first stage, and one after each loss, which takes the title of the last step that lost nothing more."""
+    first, *steps = _steps(cohort, comparison)
+    stages = [first]
+    for step in steps:
         before = stages[-1]
-        lost = [
-            was - now if was and now is not None else 0
-            for was, now in ((before.images, images), (before.patients, patients))
-        ]
-        if any(lost):
-            loss = f"{_size(noun, lost[0] or None, lost[1] or None, ' and ')}: {reason}"
-            stages.append(Stage(title, noun, images, patients, loss))
+        images, patients = before.images - step.images, (before.patients or 0) - (step.patients or 0)
+        if images or patients:
+            stages.append(replace(step, loss=f"{_size(step.noun, images or None, patients or None)} {step.loss}"))
+        elif before is not first:
+            stages[-1] = replace(before, title=step.title)
     return stages
 
 
-def _steps(cohort: Cohort, comparison: Comparison | None) -> Iterator[tuple[str, int | None, int | None, str]]:
-    """Each stage's title, images and patients, and why any are left out before it."""
-    noun, absent = row_noun(cohort), len(cohort.dataset.absent)
-    images, patients = len(cohort.rows) + len(cohort.skipped), _patients(cohort.rows)
-    yield "Given", images, patients and patients + absent, ""
-    yield f"With {noun}s", images, patients, f"in the sheet, but without any {noun}"
-    yield "Usable", len(cohort.rows), patients, "unreadable, or with too little usable tissue"
+def _steps(cohort: Cohort, comparison: Comparison | None) -> Iterator[Stage]:
+    """Every stage. Its `loss` is only the reason, with no count."""
+    noun, usable = row_noun(cohort), _patients(cohort.rows)
+    images, patients = len(cohort.rows) + len(cohort.skipped), usable and usable + getattr(cohort, "lost", 0)
+    yield Stage("Given", noun, images, patients and patients + len(cohort.dataset.absent))
+    yield Stage(f"With {noun}s", noun, images, patients, f"in the sheet had no {noun}s")
+    yield Stage("Usable", noun, len(cohort.rows), usable, "could not be read, or showed too little usable tissue")
     if comparison is None:
         return
     tested, leader = [cohort.rows[row] for row in comparison.tested], comparison.methods[0]
-    yield "Tested", len(tested), _patients(tested), "only trained on"
-    patients = _patients(tested)
+    yield Stage("Tested", noun, len(tested), patients := _patients(tested), "served for training only")
     if comparison.patients and leader.patients:
-        patients = len(comparison.patients)
-        yield "With a label", len(tested), patients, "no label by patient, as only tissue around their lesions was cut"
-        patients -= leader.patients.indeterminate
-    judged = np.count_nonzero((leader.images.predicted != INDETERMINATE).all(axis=0))
-    yield "With a verdict", int(judged), patients, "could not be assessed; indeterminate, and counted as wrong"
+        if (labelled := len(comparison.patients)) != patients:
+            reason = "gave only patches from around a lesion, and so had no label by patient"
+            yield Stage("With a label by patient", noun, len(tested), labelled, reason)
+        patients = labelled - leader.patients.indeterminate
+    judged = len(tested) - leader.images.indeterminate
+    yield Stage("With a verdict", noun, judged, patients, "could not be assessed, and counted as wrong")
 
 
 def flow_table(stages: Sequence[Stage]) -> Table:
-    columns = [Column("Stage"), Column(f"{stages[0].noun.title()}s", "d"), Column("Patients", "d"), Column("Less")]
+    columns = [
+        Column("Stage"),
+        Column(f"{stages[0].noun.title()}s", "d"),
+        Column("Patients", "d"),
+        Column("Left out on the way"),
+    ]
     rows: list[list[Cell]] = [[stage.title, stage.images, stage.patients, stage.loss] for stage in stages]
     return Table("flow", "The flow, as a table", columns, rows, folded=True).without_empty_columns()
 
 
-def class_table(cohort: Cohort) -> Table:
-    noun = row_noun(cohort).title()
+def class_table(cohort: Cohort, comparison: Comparison | None) -> Table:
+    """With a given split, each class has a row for either side."""
+    tested = set(range(len(cohort.rows)) if comparison is None else comparison.tested.tolist())
+    sizes: defaultdict[tuple[str | None, str], Counter[str | None]] = defaultdict(Counter)
+    for place, row in enumerate(cohort.rows):
+        sizes[row.label, "" if len(tested) == len(cohort.rows) else "test" if place in tested else "training"][
+            row.patient
+        ] += 1
     rows: list[list[Cell]] = []
-    for label in cohort.dataset.classes:
-        counts = Counter(row.patient for row in cohort.rows if row.label == label)
-        each = sorted(counts.values())
-        spread = f"{np.median(each):g} ({each[0]}–{each[-1]})" if cohort.has_patients and each else None
-        rows.append([label, len(counts) if cohort.has_patients else None, counts.total(), spread])
-    columns = [
-        Column("Class"),
-        Column("Patients", "d"),
-        Column(f"{noun}s", "d"),
-        Column("Median a patient (range)", "g"),
-    ]
+    for side, label in product(("", "training", "test"), cohort.dataset.classes):
+        if each := sorted(sizes[label, side].values()):
+            patients: list[Cell] = (
+                [len(each), f"{np.median(each):g} ({each[0]}–{each[-1]})"] if cohort.has_patients else ["", ""]
+            )
+            rows.append([label, side, sum(each), *patients])
+    nouns = f"{row_noun(cohort).title()}s"
+    columns = [Column("Class"), Column("Set"), Column(nouns, "d"), Column("Patients", "d")]
+    columns.append(Column(f"{nouns} a patient, median (range)", "g"))
     return Table("data", "The usable data", columns, rows).without_empty_columns()
 
 
@@ -93,7 +97,6 @@ def _patients(rows: Sequence[Row]) -> int | None:
     return len({row.patient for row in rows} - {None}) or None
 
 
-def _size(noun: str, images: int | None, patients: int | None, joint: str = ", ") -> str:
-    return joint.join(
-        counted(count, name) for count, name in ((patients, "patient"), (images, noun)) if count is not None
-    )
+def _size(noun: str, images: int | None, patients: int | None) -> str:
+    counts = (patients, "patient"), (images, noun)
+    return " and ".join(counted(count, name) for count, name in counts if count is not None)

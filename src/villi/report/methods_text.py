@@ -14,9 +14,10 @@ from villi.study.settings import Settings
 from villi.words import counted
 
 CLASSIFIERS = {
-    "knn": "k nearest neighbours",
-    "svm": "a support vector machine with a Gaussian kernel",
-    "logistic": "logistic regression",
+    "knn": "k nearest neighbours, with no correction for class sizes",
+    "svm": "a support vector machine with a Gaussian kernel, with classes weighing equally",
+    "logistic": "logistic regression, with classes weighing equally",
+    "rungs": "a kernel regression on class and magnification together, with classes weighing equally",
 }
 # The items are numbered as in STARD 2015 (doi:10.1136/bmj.h5527) and TRIPOD+AI (doi:10.1136/bmj-2023-078378).
 TO_ADD = Table(
@@ -48,30 +49,27 @@ TO_ADD = Table(
 
 
 def on_data(cohort: Cohort, stages: Sequence[Stage]) -> str:
-    data, noun = cohort.dataset, stages[0].noun
+    data, (given, *later) = cohort.dataset, stages
     classes = (" < " if data.graded else ", ").join(data.classes)
-    said = [f"The data were {'synthetic: ' * data.synthetic}{stages[0].size}."]
-    said.append(f"The labels that came with them ({classes}) were the reference standard.")
-    said += [f"The healthy class was {data.healthy}."] * (data.healthy is not None)
-    if losses := [stage.loss for stage in stages[1:]]:
-        said.append(f"Set apart were {'. And '.join(losses)}.")
-    else:
-        said.append(f"No {noun} was left out.")
+    said = [
+        f"The {'synthetic ' * data.synthetic}data comprised {given.size}.",
+        f"Of these, {'; '.join(stage.loss for stage in later)}." if later else "None was left out.",
+        f"The reference standard was each {'patient' if data.by_patient else given.noun}'s given label ({classes})"
+        + f", with {data.healthy} as the healthy class" * (data.healthy is not None)
+        + ".",
+    ]
     if cohort.field_size is not None:
         said.append(f"Each field of view was resized to {cohort.field_size:.0f} px across, and only tissue was judged.")
     return " ".join(said)
 
 
 def on_learning(recipes: Sequence[Recipe], settings: Settings) -> str:
-    def classifier(recipe: Recipe) -> str:
-        names = dict.fromkeys(str(settings.classifier or method.classifier) for method in recipe)
-        return " and ".join(CLASSIFIERS.get(name, f"the classifier {name}") for name in names)
-
     learned: dict[str, list[str]] = {}
     for recipe in recipes:
-        learned.setdefault(classifier(recipe), []).append(recipe_name(recipe))
-    ways = "; ".join(f"{', '.join(names)}, with {how}" for how, names in learned.items())
-    return f"Texture was described by {ways}. All scaling, tuning and calibration saw training data only."
+        names = dict.fromkeys(str(settings.classifier or method.classifier) for method in recipe)
+        learned.setdefault(" and ".join(CLASSIFIERS.get(name, name) for name in names), []).append(recipe_name(recipe))
+    ways = (f"Features of {', '.join(names)} were classified by {how}." for how, names in learned.items())
+    return f"{' '.join(ways)} All scaling, tuning and calibration saw training data only."
 
 
 def on_splits(cohort: Cohort, splits: str, settings: Settings) -> str:
@@ -104,7 +102,7 @@ def on_verdicts(comparison: Comparison, threshold: str) -> Iterator[str]:
         yield "An indeterminate result counted as wrong, and for the AUC as equal probabilities."
 
 
-def on_statistics(comparisons: Sequence[Comparison], unit: str, settings: Settings) -> Iterator[str]:
+def on_statistics(comparisons: Sequence[Comparison], unit: str) -> Iterator[str]:
     first = comparisons[0]
     yield (
         f"The main figure was the balanced accuracy by {first.headline.noun}, the mean recall of the classes. "
@@ -116,10 +114,12 @@ def on_statistics(comparisons: Sequence[Comparison], unit: str, settings: Settin
             "; κ has quadratic weights." if first.task.graded else "."
         )
     for comparison in (each for each in comparisons if each.task.screens and each.headline.mixed):
-        origin = "a stated prevalence" if settings.prevalence else "the sample's prevalence"
+        prevalence = percent(comparison.headline.prevalence)
         yield (
-            f"Predictive values are for {origin} of {percent(comparison.headline.prevalence)}, "
+            f"Predictive values are for a stated prevalence of {prevalence}, "
             "with limits recovered from those of sensitivity and specificity (Donner and Zou)."
+            if comparison.headline.stated_prevalence
+            else f"Predictive values are for the sample's prevalence of {prevalence}."
         )
     if len(first.ranked) > 1:
         baseline = ", and a baseline of image size and mean colour," * bool(first.baselines)

@@ -26,7 +26,6 @@ class Patients(Cases):
         self._counted, own = np.unique(self._numbers[telling], return_inverse=True)
         self._first = first[self._counted]
         self.rows = tested[self._first]  # of the cohort, one for each patient
-        self.unlabelled = len(first) - len(self._counted)
         self.one_label_each = self._uniform(cohort.labels[tested]) and bool(telling.all())
         super().__init__(
             "patient",

@@ -28,7 +28,7 @@ def calibration(task: Task, reading: Reading, groups: Indices) -> Calibration | 
     """
     judged = reading.predicted[0] != INDETERMINATE
     labels, groups = reading.labels[judged], groups[judged]
-    named = np.full(len(labels), 1 - (task.healthy or 0)) if task.screens else reading.predicted[0, judged]
+    named = np.full(len(labels), task.disease) if task.screens else reading.predicted[0, judged]
     probabilities, events = reading.probabilities[0, np.flatnonzero(judged), named], labels == named
     if (count := min(MOST_BINS, len(np.unique(groups)) // FEWEST_IN_A_BIN)) < 2:
         return None

@@ -24,6 +24,11 @@ class Task:
         """Whether it is healthy against diseased, so that sensitivity and specificity have a meaning."""
         return self.healthy is not None and len(self.classes) == 2
 
+    @property
+    def disease(self) -> int:
+        """The class that is not healthy, where it screens."""
+        return 1 - (self.healthy or 0)
+
     def against_the_rest(self) -> Task | None:
         """The healthy class against all others as one, where that is another task."""
         if self.healthy is None or self.screens:
@@ -45,13 +50,15 @@ class Task:
         }
 
 
-def figures(task: Task, labels: Indices, predicted: Indices, scores: Matrix, weights: Matrix) -> dict[str, Vector]:
-    """Each figure under each column of `weights`, which is images × weightings. Undefined ones are NaN.
+def as_counted(task: Task, labels: Indices, predicted: Array) -> Array:
+    """By intention to diagnose, an indeterminate verdict counts as wrong: as the class farthest from the true one."""
+    last = len(task.classes) - 1
+    return np.where(predicted == INDETERMINATE, last * (2 * labels < last), predicted)
 
-    By intention to diagnose, an indeterminate verdict counts as wrong: as the class farthest from the true one.
-    """
-    classes = np.arange(len(task.classes))
-    predicted = np.where(predicted == INDETERMINATE, classes[-1] * (2 * labels < classes[-1]), predicted)
+
+def figures(task: Task, labels: Indices, predicted: Indices, scores: Matrix, weights: Matrix) -> dict[str, Vector]:
+    """Each figure under each column of `weights`, which is images × weightings. Undefined ones are NaN."""
+    classes, predicted = np.arange(len(task.classes)), as_counted(task, labels, predicted)
     truth, right = labels == classes[:, None], labels == predicted
     sizes, hits = _totals(truth, weights), _totals(truth & right, weights)
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -63,7 +70,7 @@ def figures(task: Task, labels: Indices, predicted: Indices, scores: Matrix, wei
             "auc": _mean_of_defined(areas),
         }
         if task.healthy is not None and task.screens:
-            found |= {"sensitivity": recall[1 - task.healthy], "specificity": recall[task.healthy]}
+            found |= {"sensitivity": recall[task.disease], "specificity": recall[task.healthy]}
         if task.graded and len(classes) > 2:
             observed = _totals((labels - predicted)[None] ** 2, weights)[0]
             guesses, penalties = (_totals(predicted == classes[:, None], weights), (classes[:, None] - classes) ** 2)

@@ -1,4 +1,4 @@
-"""What a verdict is worth where the disease has a given prevalence.
+"""What a verdict is worth where the disease has a stated prevalence.
 
 A predictive value's odds are a ratio of two independent rates. Its limits are recovered from theirs, as by Donner and
 Zou (Statistical Methods in Medical Research 21, 2012). Unlike resampling, that still doubts a test that made no false

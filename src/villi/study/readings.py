@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from villi.arrays import Array, Indices, Matrix, Vector
-from villi.study.intervals import Estimate, Resampler
-from villi.study.metrics import INDETERMINATE, Task, confusion
+from villi.study.intervals import Estimate, Resampler, clustered_ratio
+from villi.study.metrics import INDETERMINATE, Task, as_counted, confusion
 from villi.study.predictive import predictive_values
 from villi.study.settings import Settings
 
@@ -55,6 +55,7 @@ class Cases:
         self.subsets = {} if by is None else {str(value): by == value for value in np.unique(by)}
         self.diseased = int(np.count_nonzero(labels != task.healthy))
         self.prevalence = settings.prevalence or self.diseased / len(labels)
+        self.stated_prevalence = settings.prevalence is not None
         self._task, self._seed = task, settings.seed
         self._whole = self._resampler(slice(None))
         self._parts = {name: self._resampler(rows) for name, rows in self.subsets.items()}
@@ -86,7 +87,7 @@ class Cases:
         predicted, always = np.where(assessed, probabilities.argmax(axis=2), INDETERMINATE), assessed.all(axis=0)
         found = self._whole.estimates(predicted, scores)
         if self._task.screens:
-            found |= predictive_values(found["sensitivity"], found["specificity"], self.prevalence)
+            found |= self._predictive_values(found, predicted)
 
         def of(resampler: Resampler, rows: Array) -> Figures:
             return resampler.estimates(predicted[:, rows], scores[:, rows])
@@ -105,6 +106,21 @@ class Cases:
             subsets={name: of(self._parts[name], rows) for name, rows in self.subsets.items()},
             grouped={title: grouped(resampler, grade) for (grade, title), resampler in self._cuts.items()},
         )
+
+    def calls(self, predicted: Array, label: int) -> Vector:
+        """For each case, the share of the runs in which it counts as called that class."""
+        return np.mean(as_counted(self._task, self.labels, predicted) == label, axis=0)
+
+    def _predictive_values(self, found: Figures, predicted: Array) -> Figures:
+        """Without a stated prevalence, each is the plain share of the calls that are right."""
+        if self.stated_prevalence:
+            return predictive_values(found["sensitivity"], found["specificity"], self.prevalence)
+
+        def right(label: int) -> Estimate:
+            calls = self.calls(predicted, label)
+            return clustered_ratio(calls * (self.labels == label), calls, self.groups)
+
+        return {"ppv": right(self._task.disease), "npv": right(1 - self._task.disease)}
 
     def _resampler(self, rows: Array | slice) -> Resampler:
         return Resampler(self._task, self.labels[rows], self.groups[rows], self._seed)
