@@ -15,7 +15,7 @@ def test_samples_lie_on_circles_round_the_centre(shape):
     rows, columns = log_polar(np.indices(shape, np.float32), 2.0)
     places = columns - (shape[1] - 1) / 2 - 1j * (rows - (shape[0] - 1) / 2)
     expected = np.geomspace(2, (side - 1) / 2, side)[:, None] * np.exp(2j * np.pi * np.arange(side) / side)
-    np.testing.assert_allclose(places, expected, atol=0.03)  # OpenCV 4 rounds places to 1/32 px
+    np.testing.assert_allclose(places, expected, atol=1e-3)
 
 
 def test_a_turn_shifts_the_columns_and_a_zoom_the_rows():

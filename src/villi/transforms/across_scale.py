@@ -96,7 +96,7 @@ def _waves(length: int) -> Matrix:
 
 @kernel
 def _widen(lines: Matrix, wide: Matrix) -> None:
-    """Interpolate along each line. OpenCV 4 rounds a line by its place among the others."""
+    """Interpolate along each line. Its rounding must not depend on its place among the others."""
     columns, width = lines.shape[1], wide.shape[1]
     lefts, rights, shares = np.empty(width, np.uint32), np.empty(width, np.uint32), np.empty(width, np.float32)
     for i in range(width):

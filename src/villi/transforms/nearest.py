@@ -21,8 +21,7 @@ class Codebooks:
     def __init__(self, books: Sequence[Matrix]) -> None:
         self.centres = np.concatenate(books, dtype=np.float32)
         self.starts = np.cumsum([0, *map(len, books)])
-        self._distinct, rows = np.unique(self.centres, axis=0, return_inverse=True)
-        self._rows = rows.ravel()  # NumPy 2.0.0 gives a column
+        self._distinct, self._rows = np.unique(self.centres, axis=0, return_inverse=True)
         self._halves = np.einsum("ij,ij->i", self._distinct, self._distinct) / 2
         self._step = RUN * min(1 + SCORES // (RUN * len(self._distinct)), MOST_RUNS)
 
