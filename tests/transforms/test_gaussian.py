@@ -11,7 +11,7 @@ def noise(shape):
     return np.random.default_rng(0).random(shape, np.float32)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (2, 3), (33, 70)])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (2, 3), (5, 16), (33, 70), (20, 149)])
 @pytest.mark.parametrize("sigma", [0, 0.3, 1, 2.5, 11, 90])
 def test_any_blur_of_any_size_agrees_with_scipy(shape, sigma):
     plane = noise(shape)

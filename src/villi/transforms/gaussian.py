@@ -11,11 +11,13 @@ from itertools import pairwise
 import numpy as np
 
 from villi.arrays import Array, Matrix, Stack, Vector
-from villi.transforms.kernel import as_stack, kernel
+from villi.transforms.kernel import as_stack, in_place, kernel
+from villi.transforms.lanes import reverse, weighted_sum
 
 REACH = 4.0  # standard deviations at which a Gaussian is cut off, as in SciPy
 NARROWEST = 0.15  # narrower Gaussians are a single tap too, but their neighbours underflow
-GROUP = 9  # taps that the kernel applies in one pass
+CASCADE_TAPS = 9
+NARROW, WIDE = 16, 64  # pixels summed at once: a cache line, and enough of them to keep the multipliers busy
 BLOCK = 2048  # pixels that stay in the first-level cache from the pass down to the pass across
 LAPLACIAN = np.array([[0, 1, 0], [1, -4, 1], [0, 1, 0]], np.float32)
 
@@ -45,12 +47,12 @@ def cascade(levels: Array, sigmas: Vector) -> None:
     """Fill each of levels × …×H×W after the first with the one before it, blurred by at most its blur so far.
 
     A plane that is already blurred by σ has nothing that taps about σ apart could miss. So a further blur of σ
-    needs only GROUP taps, spread that far apart, and its cost does not grow with σ.
+    needs only CASCADE_TAPS taps, spread that far apart, and its cost does not grow with σ.
     """
     stacks = levels.reshape(len(levels), -1, *levels.shape[-2:])
     for (source, target), sigma in zip(pairwise(stacks), sigmas.tolist(), strict=False):
         spacing = max(1, round(sigma))
-        taps = gaussian_taps(sigma / spacing, GROUP // 2 * spacing / sigma)
+        taps = gaussian_taps(sigma / spacing, CASCADE_TAPS // 2 * spacing / sigma)
         _separable(source, taps, taps, spacing, target)
 
 
@@ -102,68 +104,67 @@ def _pad(planes: Array, padded: Array) -> None:
                 padded[plane, y, right] = planes[plane, row, columns[right]]
 
 
-@kernel
-def _in_groups(taps: Vector) -> Vector:
-    whole = np.zeros(-(-len(taps) // GROUP) * GROUP, np.float32)
-    for i in range(len(taps)):
-        whole[i] = taps[i]
-    return whole
-
-
-@kernel
-def _correlate(source: Vector, starts: Array, taps: Vector, out: Matrix, left: int, width: int) -> None:
-    """Fill `width` columns of each row with the sum of each tap times its run of `source`.
-
-    `starts` is rows × taps. Unsigned indices need no check for wrapping round, so the loop vectorises.
-    """
-    first = np.uintp(left)
-    for y in range(len(out)):
-        for t in range(0, len(taps), GROUP):
-            a, b, c, d, e = starts[y, t], starts[y, t + 1], starts[y, t + 2], starts[y, t + 3], starts[y, t + 4]
-            f, g, h, k = starts[y, t + 5], starts[y, t + 6], starts[y, t + 7], starts[y, t + 8]
-            wa, wb, wc, wd, we = taps[t], taps[t + 1], taps[t + 2], taps[t + 3], taps[t + 4]
-            wf, wg, wh, wk = taps[t + 5], taps[t + 6], taps[t + 7], taps[t + 8]
-            for i in range(np.uintp(width)):
-                total = wa * source[a + i] + wb * source[b + i] + wc * source[c + i] + wd * source[d + i]
-                total += we * source[e + i] + wf * source[f + i] + wg * source[g + i] + wh * source[h + i]
-                total += wk * source[k + i]
-                out[y, first + i] = out[y, first + i] + total if t else total
+@in_place
+def _correlate(source: Vector, starts: Array, taps: Vector, out: Vector, first: int, pitch: int, width: int) -> None:
+    """Fill a row of `out` for each row of `starts`, with the sum of each tap times its run of `source`."""
+    for y in range(len(starts)):
+        runs, place = starts[y], first + y * pitch
+        if width < NARROW:
+            for x in range(width):
+                weighted_sum(1, source, runs, taps, x, out, place + x)
+            continue
+        for x in range(0, width - WIDE + 1, WIDE):
+            weighted_sum(WIDE, source, runs, taps, x, out, place + x)
+        for rest in range(width // WIDE * WIDE, width, NARROW):
+            x = min(rest, width - NARROW)  # the last vector overlaps the one before
+            weighted_sum(NARROW, source, runs, taps, x, out, place + x)
 
 
 @kernel
 def _separable(planes: Stack, down: Vector, across: Vector, spacing: int, filtered: Stack) -> None:
     _, height, width = planes.shape
-    left, first, second = len(across) // 2 * spacing, _in_groups(down), _in_groups(across)
-    rows = _sources(height, len(down) // 2 * spacing, height + len(first) * spacing)
-    columns = _sources(width, left, width + 2 * left)
-    strip, pitch = max(1, BLOCK // width), width + len(second) * spacing
-    lines = np.zeros((strip, pitch), np.float32)
-    above, beside = np.empty((height, len(first)), np.uintp), np.empty((strip, len(second)), np.uintp)
+    reach = len(across) // 2 * spacing
+    left = -(-reach // NARROW) * NARROW
+    rows = _sources(height, len(down) // 2 * spacing, height + len(down) * spacing)
+    strip, pitch = max(1, BLOCK // width), -(-width // NARROW) * NARROW + 2 * left
+    lines = np.empty(strip * pitch + NARROW, np.float32)
+    lines = lines[(NARROW - np.intp(lines.ctypes.data) // 4 % NARROW) :]  # from the start of a cache line
+    above, beside = np.empty((height, len(down)), np.intp), np.empty((strip, len(across)), np.intp)
     for y in range(height):
-        for tap in range(len(first)):
-            above[y, tap] = rows[np.uintp(y + tap * spacing)] * np.uintp(width)
+        for tap in range(len(down)):
+            above[y, tap] = np.intp(rows[np.uintp(y + tap * spacing)]) * width
     for y in range(strip):
-        for tap in range(len(second)):
-            beside[y, tap] = y * pitch + tap * spacing
+        for tap in range(len(across)):
+            beside[y, tap] = y * pitch + left - reach + tap * spacing
+    source, target = planes.reshape(len(planes), -1), filtered.reshape(len(planes), -1)
     for plane in range(len(planes)):
         for top in range(0, height, strip):
             count = min(strip, height - top)
-            _correlate(planes[plane].reshape(-1), above[top:], first, lines[:count], left, width)
-            for x in range(left):
-                for place in x, left + width + x:
-                    source, target = columns[place] + np.uintp(left), np.uintp(place)
-                    for y in range(count):
-                        lines[y, target] = lines[y, source]
-            _correlate(lines.reshape(-1), beside, second, filtered[plane, top : top + count], 0, width)
+            _correlate(source[plane], above[top : top + count], down, lines, left, pitch, width)
+            for start in range(left, count * pitch, pitch):
+                _mirror(lines, start, start + width, reach)
+            _correlate(lines, beside[:count], across, target[plane], top * width, width, width)
+
+
+@in_place
+def _mirror(line: Vector, start: int, end: int, reach: int) -> None:
+    """Extend a row outwards on both sides in turn, so that a long reach mirrors what is already mirrored."""
+    if end - start < NARROW:
+        for x in range(reach):
+            line[start - 1 - x], line[end + x] = line[start + x], line[end - 1 - x]
+    else:
+        for x in range(0, reach, NARROW):
+            reverse(NARROW, line, start + x, start - x - NARROW)
+            reverse(NARROW, line, end - x - NARROW, end + x)
 
 
 @kernel
 def _small(planes: Stack, taps: Matrix, filtered: Stack) -> None:
     _, height, width = planes.shape
-    padded, starts = np.empty((1, height + 2, width + 2), np.float32), np.empty((height, GROUP), np.uintp)
+    padded, starts = np.empty((1, height + 2, width + 2), np.float32), np.empty((height, taps.size), np.intp)
     for y in range(height):
-        for tap in range(GROUP):
+        for tap in range(taps.size):
             starts[y, tap] = (y + tap // 3) * (width + 2) + tap % 3
     for plane in range(len(planes)):
         _pad(planes[plane : plane + 1], padded)
-        _correlate(padded.reshape(-1), starts, taps.reshape(-1), filtered[plane], 0, width)
+        _correlate(padded.reshape(-1), starts, taps.reshape(-1), filtered[plane].reshape(-1), 0, width, width)

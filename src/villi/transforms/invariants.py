@@ -13,7 +13,7 @@ import numpy as np
 
 from villi.arrays import Array, Indices, Plane
 from villi.transforms.jets import CHAINS, MARGIN, OCTAVES, Jets
-from villi.transforms.kernel import kernel
+from villi.transforms.kernel import in_place
 
 OWN = ("gradient", "anisotropy", "dark", "bright", "alignment")
 LINKS = ("gradient_agreement", "axis_agreement")
@@ -67,7 +67,7 @@ def invariant_sums(jets: Jets, hues: Array, counted: Plane, rows: Indices, colum
     return products[..., :CHANNELS, :CHANNELS], directions.reshape(*shape, CHAINS * OCTAVES, -1, 2)
 
 
-@kernel
+@in_place
 def _cells(
     planes: Array,
     levels: Array,
@@ -102,7 +102,7 @@ def _cells(
                     _tile(scratch, levels, sources, taps, pitch, count, *cell)
 
 
-@kernel
+@in_place
 def _tile(
     scratch: Array,
     levels: Array,
@@ -125,14 +125,14 @@ def _tile(
             _add_products(scratch[RUNG:], count, products[rung])
 
 
-@kernel
+@in_place
 def _load(plane: Plane, top: int, left: int, height: int, width: int, pitch: int, tile: Array) -> None:
     for y in range(height):
         for i in range(width):
             tile[np.uintp(y * pitch + i)] = plane[top + y, np.uintp(left + i)]
 
 
-@kernel
+@in_place
 def _any(marks: Array) -> bool:
     total = ZERO
     for i in range(len(marks)):
@@ -140,7 +140,7 @@ def _any(marks: Array) -> bool:
     return bool(total > 0)
 
 
-@kernel
+@in_place
 def _clear(rows: Array, count: int) -> None:
     for start in range(0, len(rows), SPAN):
         row = rows[start:]
@@ -148,7 +148,7 @@ def _clear(rows: Array, count: int) -> None:
             row[i] = ZERO
 
 
-@kernel
+@in_place
 def _filter(scratch: Array, start: int, taps: Array, pitch: int, count: int) -> None:
     """Add a tile's five derivatives to the jet."""
     s0, s1, s2, s3, s4 = taps[0, 0]
@@ -179,7 +179,7 @@ def _filter(scratch: Array, start: int, taps: Array, pitch: int, count: int) -> 
         scratch[i + JET + 4 * SPAN] += s0 * p0 + s1 * p1 + s2 * p2 + s3 * p3 + s4 * p4
 
 
-@kernel
+@in_place
 def _channels(scratch: Array, octave: int, count: int, directions: Array) -> None:
     """Turn the jet into one level's rows, which are 0 at the points that do not count."""
     faint = np.float32(FAINT)
@@ -216,7 +216,7 @@ def _channels(scratch: Array, octave: int, count: int, directions: Array) -> Non
             target[i] = source[i]
 
 
-@kernel
+@in_place
 def _weigh(scratch: Array, rung: int, count: int) -> None:
     """Copy out a rung's channels, so that their plain products are the weighted ones."""
     first = rung // CHAINS * PER_LEVEL
@@ -232,7 +232,7 @@ def _weigh(scratch: Array, rung: int, count: int) -> None:
             target[i] = source[i] * roots[i]
 
 
-@kernel
+@in_place
 def _add_products(rung: Array, count: int, products: Array) -> None:
     for first in range(0, PADDED, BLOCK):
         for second in range(first, PADDED, BLOCK):
