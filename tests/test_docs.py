@@ -21,12 +21,31 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
-def test_python_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {"__name__": "__main__"}
-    for block in blocks(page, "python"):
+def false_claims(examples):
+    """Run the blocks in turn. A comment such as `# 8 × H × W` states the shape that its line assigns."""
+    names, found = {"__name__": "__main__"}, []
+    for block in examples:
         exec(block, names)
+        for name, claim in re.findall(r"^(\w+) = .*  # (\w+(?: × \w+)+)", block, re.MULTILINE):
+            pattern = re.sub("[A-Za-z]+", r"\\d+", claim)
+            if not re.fullmatch(pattern, shape := " × ".join(map(str, names[name].shape))):
+                found.append(f"{name} is {shape}, not {claim}")
+    return found
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```py" in page.read_text("utf-8")], ids=lambda page: page.name
+)
+def test_python_examples_run_and_give_what_they_say(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = blocks(page, "python")
+    assert len(examples) == page.read_text("utf-8").count("```py")
+    assert false_claims(examples) == []
+
+
+def test_a_false_claim_in_an_example_is_found():
+    example = "import numpy\nright = numpy.eye(2)  # 2 × W\nwrong = numpy.eye(2)  # 3 × W"
+    assert false_claims([example]) == ["wrong is 2 × 2, not 3 × W"]
 
 
 def test_the_tutorial_leads_from_a_folder_to_a_heat_map(tmp_path):

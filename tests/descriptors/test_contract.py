@@ -67,9 +67,11 @@ def test_flat_images_give_finite_features(method, level):
     for image in flat, raised:
         found = features(method, image)
         assert np.isfinite(found).all()
-        assert np.isfinite(method.distance.linearise(method.distance.warp(found[None]))).all() or (
-            not isinstance(method, DirectMethod)
-        )
+        if not isinstance(method, DirectMethod):  # its distance compares shares of textons, here mostly zeros
+            textons = np.random.default_rng(0).random((5, len(found) // 2), np.float32)
+            found = Extractor(method, [textons])(sample(image))
+            assert found.sum() == pytest.approx(1)
+        assert np.isfinite(method.distance.linearise(method.distance.warp(found[None]))).all()
 
 
 @pytest.mark.parametrize("shape", [(101, 98, 3), (33, 400), (400, 33), (32, 32)])
