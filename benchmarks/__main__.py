@@ -5,32 +5,28 @@ import re
 from pathlib import Path
 
 import cv2
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from benchmarks import arithmetic, commands, peers, sizes, threads
 from benchmarks.images import Images
-from villi.report.document import versions
 
 SECTIONS = {"peers": peers, "sizes": sizes, "threads": threads, "arithmetic": arithmetic, "commands": commands}
 INTRODUCTION = """# Benchmarks
 
-One run of this command, in a clone, prints this page:
+This prints the page, with the [peers](../CONTRIBUTING.md#peers) and the [public data](results.md#the-data):
 
-    pip install ".[benchmark]"
-    python -m benchmarks --data DATA_FOLDER > docs/benchmarks.md
-
-`DATA_FOLDER` holds the [public data sets](results.md#the-data); without it the patches are synthetic. Name a \
-section, as in `python -m benchmarks peers --only lbp`, to time a part. The [contributors' \
-guide](../CONTRIBUTING.md#peers) says how to install the peers that pip cannot. The speed of `villi scan` is in \
-[scanning.md](scanning.md)."""
+    uv run --all-extras --group benchmark python -m benchmarks --data DATA_FOLDER"""
 
 
 def machine(images: Images) -> str:
     info = Path("/proc/cpuinfo").read_text() if platform.system() == "Linux" else ""
     name = found[1] if (found := re.search(r"model name\s*: (.*)", info)) else platform.processor()
     vectors = "AVX-512" if "avx512f" in info else platform.machine()
-    libraries = ", ".join(f"{library} {version}" for library, version in versions().items())
-    return f"Measured on {os.cpu_count()} cores of {name} ({vectors}), on {images}, with {libraries}."
+    blas = next((each["architecture"] for each in threadpool_info() if "architecture" in each), "the system's")
+    return (
+        f"Measured on {os.cpu_count()} cores of {name} ({vectors}; {blas} BLAS kernels), "
+        f"Python {platform.python_version()}, on {images}."
+    )
 
 
 def main() -> None:

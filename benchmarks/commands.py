@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.images import Images
@@ -14,23 +15,17 @@ from villi.data.reader import read_dataset
 from villi.synthetic import write_study
 
 VIEWS = 4
-DISTINCT = 6000  # larger sets for `extract` and `predict` repeat these
+DISTINCT = 612  # the larger set repeats these
+SIZES = DISTINCT, 10000
 COMMANDS = (  # {N} is a table of N synthetic patches of 128×128, in four Marsh grades, with four a patient
     "--help",
-    "demo --out first",  # with an empty cache of kernels, as on the first run ever
-    "demo --out again",
+    "extract {image} -o first.csv",  # with an empty cache of kernels, as on the first run ever
     "train {612} -o model.villi",
     "predict model.villi {image}",
-    "extract {10} -o small.csv",
+    "predict model.villi {10000}",
     "extract {612} -m paper -o paper.npz",
-    "evaluate {612} -m paper --out paper",
-    "evaluate {612} --out ladder",
-    "extract {20000} -o large.parquet",
-    "extract {20000} -m fractal-mr8 -m dtcwt -o large.csv",
-    "predict model.villi {20000} -o predictions.csv",
-    "evaluate {6000} --out ladder",
-    "evaluate {6000} -m dense-sift --out sift",
-    "evaluate {6000} -m dtcwt --classifier svm --repeats 1",
+    "extract {10000} -o large.parquet",
+    "evaluate {612} --out results",
 )
 
 
@@ -38,31 +33,27 @@ def section(_: Images, only: str = "") -> str:
     chosen = [command for command in COMMANDS if only in command]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        sizes = [size for size in (10, 612, 6000, 20000) if any(f"{{{size}}}" in command for command in chosen)]
-        rows = read_dataset(
-            write_study(folder / "data", patients=min(max(sizes, default=10), DISTINCT) // VIEWS + 1, views=VIEWS)
-        ).rows
-        places = {"{image}": f"data/{rows[0].name}"} | {f"{{{size}}}": f"data/{size}.csv" for size in sizes}
-        for size in sizes:
-            cells = [(row.name, row.label, row.patient) for row in (rows * 4)[:size]]
+        rows = read_dataset(write_study(folder / "data", patients=DISTINCT // VIEWS, views=VIEWS)).rows
+        places = {"{image}": f"data/{rows[0].name}"} | {f"{{{size}}}": f"data/{size}.csv" for size in SIZES}
+        for size in SIZES:
+            cells = [(row.name, row.label, row.patient) for row in islice(cycle(rows), size)]
             write_csv(folder / "data" / f"{size}.csv", ["image", "label", "patient"], cells)
         _run(["extract", places["{image}"], "-m", "all", "-o", "warm.npz"], folder)
         found = [
             [
-                f"`villi {command.replace('{', '').replace('}', '')}`",
+                f"`{command.replace('{', '').replace('}', '')}`",
                 *_run([places.get(word, word) for word in command.split()], folder),
             ]
             for command in chosen
         ]
     return (
-        "## Commands\n\nOn all cores, with default options. A number stands for a table of that many synthetic "
-        "patches of 128×128, in four Marsh grades, four a patient. The first demo compiles its kernels afresh.\n\n"
-        + table(["Command", "Seconds", "Peak memory, MB"], found)
+        "## Commands\n\nOn all cores. A number is a table of that many synthetic patches. The first `extract` "
+        "compiles its kernels.\n\n" + table(["`villi`", "Seconds", "Peak MB"], found)
     )
 
 
 def _run(arguments: list[str], folder: Path) -> list[str]:
-    cold = {"NUMBA_CACHE_DIR": str(folder / "kernels")} if "first" in arguments else {}
+    cold = {"NUMBA_CACHE_DIR": str(folder / "kernels")} if "first.csv" in arguments else {}
     # A child's peak starts at its parent's size, so a small process starts the command and reports on it.
     report = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"

@@ -2,32 +2,44 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 
 from villi.arrays import Image
 
-Job = Callable[[], object]
-Entrant = Callable[[Sequence[Image]], Job]  # sets up, untimed, and returns the timed work on those patches
+type Job = Callable[[], object]
+type Entrant = Callable[[Sequence[Image]], Job]  # sets up, untimed, and returns the timed work on those patches
 
 
 class Unavailable(Exception):
     """A peer is not installed. The message says how to get it."""
 
 
-@dataclass(frozen=True)
-class Elsewhere:
-    """A job that times itself, as one in another interpreter must, and returns its seconds."""
+def peer(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError:
+        raise Unavailable(f"needs {name}: uv sync --all-extras --group benchmark") from None
 
-    seconds: Callable[[], float]
+
+@dataclass(frozen=True)
+class Scaled:
+    """A job that does more or less than the contest's work, and returns what to multiply its time by."""
+
+    job: Callable[[], float]
 
     def __call__(self) -> float:
-        return self.seconds()
+        return self.job()
 
 
 @dataclass(frozen=True)
 class Contest:
-    """The same work, on the same uint8 RGB patches and one thread, by villi and by each peer."""
+    """The same work, on the same uint8 RGB patches and one thread, by villi and by each peer.
+
+    A peer's name ends in the precision that it computes in.
+    """
 
     name: str
     villi: Entrant

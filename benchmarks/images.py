@@ -19,7 +19,7 @@ class Images:
     data: Path | None
 
     def __str__(self) -> str:
-        return "the middles of CVC-ClinicDB's frames" if self.data else "synthetic mucosa"
+        return "patches of CVC-ClinicDB" if self.data else "synthetic mucosa"
 
     @cached_property
     def tiles(self) -> list[Image]:

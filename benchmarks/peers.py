@@ -1,7 +1,9 @@
 """Each method beside its peers."""
 
+import math
 import pkgutil
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Sequence
 from importlib import import_module
 
 from benchmarks import contests
@@ -17,27 +19,26 @@ PATCHES = 32
 def section(images: Images, only: str = "") -> str:
     modules = [import_module(f"{contests.__name__}.{each.name}") for each in pkgutil.iter_modules(contests.__path__)]
     chosen = [contest for module in modules for contest in module.CONTESTS if only in contest.name]
-    rows = [row for contest in chosen for row in _rows(contest, images.patches(PATCHES))]
+    rows = [_row(contest, images.patches(PATCHES)) for contest in chosen]
     return (
-        f"## Against peers\n\nMilliseconds for a 128×128 patch on one thread, with the same work on both sides: "
-        f"the best of several turns over {PATCHES} patches. The fastest peer comes first. For affine regions, a peer's "
-        "time for one region is multiplied by the regions that villi describes.\n\n"
-        + table(["villi", "ms", "Peer", "Peer's ms", "Ratio", "Target"], rows)
+        "## Against peers\n\nMilliseconds for a 128×128 patch on one thread, beside the fastest form of the fastest "
+        "peer. villi computes in float32 or integers. `paper` is all 24 methods together.\n\n"
+        + table(["villi", "ms", "Peer", "ms", "Ratio"], rows)
     )
 
 
-def _rows(contest: Contest, patches: Sequence[Image]) -> Iterator[list[str]]:
-    jobs, absent = {}, {}
+def _row(contest: Contest, patches: Sequence[Image]) -> list[str]:
+    """The slower peers' times go to stderr."""
+    jobs, absent = {}, []
     for name, entrant in contest.peers.items():
         try:
             jobs[name] = entrant(patches)
         except Unavailable as reason:
-            absent[name] = reason
+            absent.append(f"; not timed: {name}")
+            print(f"{name}: {reason}", file=sys.stderr)
     ours, *theirs = (1000 * each / len(patches) for each in best_times([contest.villi(patches), *jobs.values()]))
-    lead, target = [contest.name, figure(ours)], f"{contest.target:g}×"
-    for time, name in sorted(zip(theirs, jobs, strict=True)):
-        verdict = target and target + ", missed" * (time / ours < contest.target)
-        yield [*lead, name, figure(time), f"{figure(time / ours)}×", verdict]
-        lead, target = ["", ""], ""
-    for name, reason in absent.items():
-        yield [*lead, name, f"not timed: {reason}", "", ""]
+    for name, time in zip(jobs, theirs, strict=True):
+        print(f"{contest.name}, {figure(ours)} ms; {name}, {figure(time)} ms", file=sys.stderr)
+    time, name = min(zip(theirs, jobs, strict=True), default=(math.nan, "none"))
+    missed = f" (aim {contest.target:g}×)" * (time / ours < contest.target)
+    return [contest.name, figure(ours), name + "".join(absent), figure(time), f"{figure(time / ours)}×{missed}"]

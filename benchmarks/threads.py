@@ -9,25 +9,20 @@ import numpy as np
 
 import villi
 from benchmarks.images import Images
-from benchmarks.markdown import figure, table
 from benchmarks.timing import best_times, seconds_of
 from villi.arrays import Image
 
 SECONDS = 0.25  # of work for each core
-TURNS = 15
+TURNS = 9
+METHODS = "lbp", "ladder", "paper"  # the quickest, the default, and all the paper's
 
 
 def section(images: Images, only: str = "") -> str:
-    rows = [_row(name, images.patches(16)) for name in [*villi.method_names("all"), "paper"] if only in name]
-    return (
-        f"## Two cores\n\nPatches of 128×128 a second, held in memory: the median of {TURNS} turns. The last column "
-        "is the median of the turns' ratios, and varies by a few points between runs. The aim is 90% of what two "
-        "processes reach, which are already running and hand back no features.\n\n"
-        + table(["Method", "One thread", "Two threads", "Two processes", "Threads / processes"], rows)
-    )
+    shares = ", ".join(f"`{name}` {_share(name, images.patches(16)):.0%}" for name in METHODS if only in name)
+    return f"## Two cores\n\nTwo threads reach this share of two processes' speed: {shares}."
 
 
-def _row(name: str, patches: list[Image]) -> list[str]:
+def _share(name: str, patches: list[Image]) -> float:
     one = villi.descriptor(name, n_jobs=1).fit(patches, np.arange(len(patches)) % 4)
     two = copy(one).set_params(n_jobs=2)
     (short,) = best_times([lambda: one.transform(patches)], 0)
@@ -37,13 +32,11 @@ def _row(name: str, patches: list[Image]) -> list[str]:
     processes = [context.Process(target=_serve, args=(one, work, meeting)) for _ in range(2)]
     for process in processes:
         process.start()
-    jobs = [lambda: one.transform(work), lambda: two.transform(work * 2), lambda: (meeting.wait(), meeting.wait())]
-    turns = np.array([list(map(seconds_of, jobs)) for _ in range(TURNS)])
-    alone, together, apart = np.median(turns, axis=0)
+    jobs = [lambda: two.transform(work * 2), lambda: (meeting.wait(), meeting.wait())]
+    together, apart = np.transpose([list(map(seconds_of, jobs)) for _ in range(TURNS)])
     for process in processes:
         process.join()
-    rates = len(work) / alone, 2 * len(work) / together, 2 * len(work) / apart
-    return [f"`{name}`", *map(figure, rates), f"{np.median(turns[:, 2] / turns[:, 1]):.0%}"]
+    return float(np.median(apart / together))
 
 
 def _serve(transformer: Any, work: Sequence[Image], meeting: Any) -> None:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from benchmarks.contest import Elsewhere, Job
+from benchmarks.contest import Job, Scaled
 
 ROUNDS = (3, 25)
 SECONDS = 2.0  # after the fewest rounds, go on for about this long
@@ -20,4 +20,4 @@ def best_times(jobs: Sequence[Job], seconds: float = SECONDS, fewest: int = ROUN
 def seconds_of(job: Job) -> float:
     started = time.perf_counter()
     result = job()
-    return float(result) if isinstance(job, Elsewhere) else time.perf_counter() - started
+    return (time.perf_counter() - started) * (result if isinstance(job, Scaled) else 1)

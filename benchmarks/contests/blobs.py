@@ -25,4 +25,4 @@ def opencv(patches: Sequence[Image]) -> Job:
     return lambda: [counts(image) for image in images]
 
 
-CONTESTS = [Contest("blob-count", descriptor("blob-count", grey), {"OpenCV": opencv}, target=4)]
+CONTESTS = [Contest("blob-count", descriptor("blob-count", grey), {"OpenCV, float32": opencv}, target=4)]

@@ -50,4 +50,4 @@ def scipy_fft(patches: Sequence[Image]) -> Job:
     return lambda: [responses(image) for image in images]
 
 
-CONTESTS = [Contest("MR8 responses", villi_mr8, {"scipy.fft": scipy_fft})]
+CONTESTS = [Contest("MR8 responses", villi_mr8, {"scipy.fft, float32": scipy_fft})]

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchmarks.contest import Contest, Job, Unavailable, descriptor, grey
+from benchmarks.contest import Contest, Job, descriptor, grey, peer
 from villi.arrays import Image
 from villi.descriptors.glcm import Glcm
 
@@ -24,13 +24,10 @@ def scikit_image(patches: Sequence[Image]) -> Job:
 
 
 def mahotas(patches: Sequence[Image]) -> Job:
-    try:
-        from mahotas.features import haralick
-    except ImportError:
-        raise Unavailable("pip install mahotas") from None
-
-    images = grey(patches)
+    haralick, images = peer("mahotas.features").haralick, grey(patches)
     return lambda: [haralick(image // (256 // LEVELS), return_mean_ptp=True) for image in images]
 
 
-CONTESTS = [Contest("glcm", descriptor("glcm", grey), {"scikit-image": scikit_image, "mahotas": mahotas})]
+CONTESTS = [
+    Contest("glcm", descriptor("glcm", grey), {"scikit-image, float64": scikit_image, "mahotas, float64": mahotas})
+]

@@ -35,6 +35,6 @@ def with_pywavelets(patches: Sequence[Image]) -> Job:
 
 
 CONTESTS = [
-    Contest("lbp", descriptor("lbp", grey), {"scikit-image": scikit_image}, target=20),
-    Contest("wt-lbp", descriptor("wt-lbp", grey), {"PyWavelets with scikit-image": with_pywavelets}),
+    Contest("lbp", descriptor("lbp", grey), {"scikit-image, float64": scikit_image}, target=20),
+    Contest("wt-lbp", descriptor("wt-lbp", grey), {"PyWavelets, scikit-image, float64": with_pywavelets}),
 ]

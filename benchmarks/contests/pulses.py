@@ -37,7 +37,7 @@ CONTESTS = [
     Contest(
         method.name,
         descriptor(method.name, grey),
-        {"NumPy with OpenCV": partial(numpy_with_opencv, method.network)},
+        {"OpenCV, float32": partial(numpy_with_opencv, method.network)},
         target=5,
     )
     for method in (Icm, Scm)

@@ -1,10 +1,9 @@
-import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from benchmarks import vlfeat
-from benchmarks.contest import Contest, Elsewhere, Job, Unavailable, descriptor, grey
+from benchmarks.contest import Contest, Job, Scaled, descriptor, grey, peer
 from villi.arrays import Image, Plane
 from villi.data.pixels import as_pixels
 from villi.descriptors.registry import create
@@ -39,12 +38,7 @@ def for_as_many_regions(patches: Sequence[Image], count_regions: Callable[[], in
     """
     ours = descriptor_count("affine-regions", grey(patches))
 
-    def seconds() -> float:
-        started = time.perf_counter()
-        theirs = count_regions()
-        return (time.perf_counter() - started) * ours / theirs
-
-    return Elsewhere(seconds)
+    return Scaled(lambda: ours / count_regions())
 
 
 def vlfeat_covdet(patches: Sequence[Image]) -> Job:
@@ -54,23 +48,20 @@ def vlfeat_covdet(patches: Sequence[Image]) -> Job:
 
 
 def hessian_affine(patches: Sequence[Image]) -> Job:
-    try:
-        from pyhesaff import detect_feats_in_image
-    except ImportError:
-        raise Unavailable("pip install pyhesaff") from None
+    detect = peer("pyhesaff").detect_feats_in_image
 
     def count(patch: Image) -> int:
-        return len(detect_feats_in_image(patch, threshold=0.0, rotation_invariance=True)[0])
+        return len(detect(patch, threshold=0.0, rotation_invariance=True)[0])
 
     images = [np.ascontiguousarray(patch) for patch in patches]
     return for_as_many_regions(patches, lambda: sum(map(count, images)))
 
 
 CONTESTS = [
-    Contest("dense SIFT descriptors", villi_dense, {"VLFeat": vlfeat_dense}, target=4),
+    Contest("dense SIFT", villi_dense, {"VLFeat, float32": vlfeat_dense}, target=4),
     Contest(
-        "affine regions with SIFT, as many regions",
+        "affine-regions",
         descriptor("affine-regions", grey),
-        {"VLFeat covdet": vlfeat_covdet, "pyhesaff": hessian_affine},
+        {"VLFeat, float32": vlfeat_covdet, "pyhesaff, float32": hessian_affine},
     ),
 ]

@@ -1,25 +1,17 @@
 import math
 from collections.abc import Callable, Sequence
-from importlib import import_module
-from typing import Any
+from functools import partial
 
 import cv2
 import numpy as np
 
 from benchmarks import dtcwt_package
-from benchmarks.contest import Contest, Elsewhere, Entrant, Job, Unavailable, descriptor
+from benchmarks.contest import Contest, Entrant, Job, descriptor, peer
 from villi.arrays import Array, Image
 from villi.transforms.spectral import ANGLES, FINEST_GABOR, GABOR_STEP, RADIAL, TANGENTIAL
 
-BATCH = 16
+BATCHES = 4, 8, 32
 LEVELS = 6
-
-
-def peer(name: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError:
-        raise Unavailable(f"pip install {name}") from None
 
 
 def planes(patch: Image) -> Array:
@@ -35,10 +27,10 @@ def polar(patch: Image) -> Image:
     return cv2.warpPolar(patch, (side, side), centre, (side - 1) / 2, cv2.INTER_LINEAR | cv2.WARP_POLAR_LOG)
 
 
-def torchwavelets(*views: Callable[[Image], Image]) -> Entrant:
+def torchwavelets(*views: Callable[[Image], Image]) -> dict[str, Entrant]:
     """The subband statistics of each view of the patches."""
 
-    def entrant(patches: Sequence[Image]) -> Job:
+    def entrant(size: int, patches: Sequence[Image]) -> Job:
         transform = peer("torchwavelets").DTCWT2D("near_sym_b", "qshift_b", J=LEVELS)
         torch = peer("torch")
         torch.set_num_threads(1)
@@ -50,16 +42,15 @@ def torchwavelets(*views: Callable[[Image], Image]) -> Entrant:
             magnitudes = [np.abs(level.numpy()) for level in levels]
             return [(level.mean(axis=(-2, -1)), level.std(axis=(-2, -1))) for level in magnitudes]
 
-        batches = [patches[start : start + BATCH] for start in range(0, len(patches), BATCH)]
+        batches = [patches[start : start + size] for start in range(0, len(patches), size)]
         return lambda: [statistics([view(patch) for patch in batch]) for batch in batches for view in views]
 
-    return entrant
+    return {f"torchwavelets, batch {size}, float32": partial(entrant, size) for size in BATCHES}
 
 
 def dtcwt(patches: Sequence[Image]) -> Job:
-    if not dtcwt_package.interpreter():
-        raise Unavailable(dtcwt_package.MISSING)
-    return Elsewhere(lambda: dtcwt_package.measure(patches)[1])
+    peer("dtcwt")
+    return lambda: dtcwt_package.measure(patches, np.float32)
 
 
 def pyrtools(patches: Sequence[Image]) -> Job:
@@ -92,9 +83,9 @@ def scipy_gabor(patches: Sequence[Image]) -> Job:
 
 
 CONTESTS = [
-    Contest("dtcwt", descriptor("dtcwt"), {"torchwavelets": torchwavelets(np.asarray), "dtcwt": dtcwt}, target=6),
-    Contest("d3tcwt", descriptor("d3tcwt"), {"torchwavelets": torchwavelets(np.asarray, half_octave)}),
-    Contest("log-polar", descriptor("log-polar"), {"OpenCV and torchwavelets": torchwavelets(polar)}),
-    Contest("dominant-scale-steerable", descriptor("dominant-scale-steerable"), {"pyrtools": pyrtools}),
-    Contest("slide-matching-gabor", descriptor("slide-matching-gabor"), {"scipy.fft, cached spectra": scipy_gabor}),
+    Contest("dtcwt", descriptor("dtcwt"), torchwavelets(np.asarray) | {"dtcwt, float32": dtcwt}, target=6),
+    Contest("d3tcwt", descriptor("d3tcwt"), torchwavelets(np.asarray, half_octave)),
+    Contest("log-polar", descriptor("log-polar"), torchwavelets(polar)),
+    Contest("dominant-scale-steerable", descriptor("dominant-scale-steerable"), {"pyrtools, float64": pyrtools}),
+    Contest("slide-matching-gabor", descriptor("slide-matching-gabor"), {"scipy.fft, float32": scipy_gabor}),
 ]

@@ -1,5 +1,6 @@
 """The whole wavelet family."""
 
+from importlib.util import find_spec
 from itertools import product
 
 import cv2
@@ -67,9 +68,9 @@ def test_each_parameter_works_at_its_limits(name):
 
 
 def test_dtcwt_agrees_with_the_dtcwt_package(require):
-    require(dtcwt_package.interpreter(), dtcwt_package.MISSING)
+    require(find_spec("dtcwt"), "needs the dtcwt package: uv sync --group peers")
     images = [texture((*shape, 3), grain=0.8) for shape in [(128, 128), (101, 98), (33, 400), (75, 51), (32, 32)]]
-    expected, _ = dtcwt_package.measure(images)
+    expected = dtcwt_package.measure(images)
     np.testing.assert_allclose([features("dtcwt", image) for image in images], expected, rtol=1e-5, atol=1e-5)
 
 
