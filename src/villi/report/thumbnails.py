@@ -1,7 +1,5 @@
 """Small pictures for a report. They are blanked first, so that a burned-in name does not travel with it."""
 
-from dataclasses import replace
-
 import cv2
 
 from villi.arrays import Image, Region
@@ -15,7 +13,7 @@ QUALITY = 85
 
 def thumbnail(row: Row, ignore: Region | None = None) -> bytes:
     """The whole frame is blanked before its box is cut, since a box may hold too little to show the layout."""
-    picture = blanked(replace(row, box=None, mask=None).read(), ignore)
+    picture = blanked(row.picture(), ignore)
     if row.box is not None:
         picture = picture[row.box.within(picture.shape)]
     return jpeg(shrunk(picture, SIDE))

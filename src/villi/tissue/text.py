@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,11 +14,23 @@ from villi.tissue.planes import brightest, grown, outlines, quantile, resized, s
 
 LEAST_STEP, ABOVE_TEXTURE = 8, 2.5  # a stroke stands out by these levels, plus this many upper quartiles
 WORD = 32, 7  # pixels: about four small letters
-CROWDED = 0.33  # of a word's pixels are strokes
+CROWDED, SPARSE = 0.33, 0.2  # of the pixels of a usual word, and of a faint or short one, are strokes
 CONTEXT = 65, 33  # the detector sees half of this to each side of a word
-QUICK_PIXELS, THOROUGH_PIXELS = 160_000, 600_000  # the most that one pass of the detector is shown
 SURE = 0.85  # a long line with this score is text without being read
 MARGIN = 0.5  # heights of a line, at each end, since the detector drops brackets and faint last letters
+
+
+class View(NamedTuple):
+    """How a picture is shown to the detector."""
+
+    zoom: float
+    contrast: float | None  # of the detail, with the shading taken out: this shows white letters on pale tissue
+    pixels: int  # at most; the zoom is lowered to fit
+
+
+QUICK = View(1, 2, 100_000)
+WHOLE = View(1, None, 600_000), View(1, 4, 600_000)
+CLOSE = View(2, None, 600_000), View(2, 2, 600_000)
 
 
 def strokes(rgb: Array) -> Region:
@@ -40,16 +54,14 @@ def suspects(rgb: Array, where: Region, share: float = CROWDED) -> Region:
 
 def quick_search(rgb: Array, places: Region) -> list[Line]:
     """The lines of text at these places of an 8-bit picture."""
-    return _confirmed(rgb, _look(rgb, places, 1, QUICK_PIXELS))
+    return _confirmed(rgb, _look(rgb, places, QUICK))
 
 
 def thorough_search(rgb: Array, where: Region) -> list[Line]:
-    """Search all of a picture, and then the likely places enlarged; both also with the shading taken out."""
-    views = rgb, _flattened(rgb)
-    lines = [line for view in views for line in _look(view, where, 1, THOROUGH_PIXELS)]
-    lines = _confirmed(rgb, lines)
-    places = suspects(rgb, where) | covered(lines, where.shape)
-    return _confirmed(rgb, [line for view in views for line in _look(view, places, 2, THOROUGH_PIXELS)], lines)
+    """Search all of a picture, and then, enlarged, each place that gave any sign of text."""
+    first = [line for view in WHOLE for line in _look(rgb, where, view)]
+    places = suspects(rgb, where, SPARSE) | covered((line for line in first if line.height <= LINE_HEIGHT), where.shape)
+    return _confirmed(rgb, first + [line for view in CLOSE for line in _look(rgb, places & where, view)])
 
 
 def covered(lines: Iterable[Line], shape: tuple[int, ...]) -> Region:
@@ -60,28 +72,26 @@ def covered(lines: Iterable[Line], shape: tuple[int, ...]) -> Region:
     return region.view(np.bool_)
 
 
-def _flattened(rgb: Array) -> Array:
-    """Local contrast, raised: it shows white letters on pale tissue."""
-    return cv2.addWeighted(rgb, 4, cv2.medianBlur(rgb, 15), -4, 128)
-
-
-def _look(rgb: Array, places: Region, zoom: float, budget: int) -> list[Line]:
-    """Run the detector around each place, at this zoom or as near to it as the budget of pixels allows."""
+def _look(rgb: Array, places: Region, view: View) -> list[Line]:
+    """Run the detector around each place."""
     boxes = [cv2.boundingRect(outline) for outline in outlines(grown(places, *CONTEXT))] if places.any() else []
-    zoom = min(zoom, math.sqrt(budget / max(1, sum(width * height for *_, width, height in boxes))))
-    return [
-        line.moved(1 / zoom, np.array([x, y]) + (1 / zoom - 1) / 2)
-        for x, y, width, height in boxes
-        for line in detect(resized(rgb[y : y + height, x : x + width], zoom))
-    ]
+    zoom = min(view.zoom, math.sqrt(view.pixels / max(1, sum(width * height for *_, width, height in boxes))))
+    lines = []
+    for x, y, width, height in boxes:
+        part = resized(rgb[y : y + height, x : x + width], min(zoom, 1))
+        if view.contrast:
+            part = cv2.addWeighted(part, view.contrast, cv2.medianBlur(part, 15), -view.contrast, 128)
+        part = resized(part, max(zoom, 1))
+        lines += [line.moved(1 / zoom, np.array([x, y]) + (1 / zoom - 1) / 2) for line in detect(part)]
+    return lines
 
 
-def _confirmed(rgb: Array, candidates: Sequence[Line], known: Sequence[Line] = ()) -> list[Line]:
-    """The known lines, those that are certain or legible, and those that stand next to any of these.
+def _confirmed(rgb: Array, candidates: Sequence[Line]) -> list[Line]:
+    """The lines that are certain or legible, and those that stand next to any of these.
 
     The detector alone also marks highlights, and takes a round field of view for one huge letter.
     """
-    lines = list(known)
+    lines: list[Line] = []
     doubtful = []
     for line in sorted(candidates, key=lambda line: -line.score):
         if _is_sure(line) or (not _beside(line, lines) and _is_legible(rgb, line)):
@@ -96,7 +106,9 @@ def _is_sure(line: Line) -> bool:
 
 
 def _is_legible(rgb: Array, line: Line) -> bool:
-    return line.length >= 1.2 * line.height and sum(map(str.isalnum, read(rgb, line))) >= 2
+    """The detector outlines short words too generously, so those are also read more tightly."""
+    tries = [line] if line.length >= 3 * line.height else [line, replace(line, height=0.6 * line.height)]
+    return line.length >= 1.2 * line.height and any(sum(map(str.isalnum, read(rgb, one))) >= 2 for one in tries)
 
 
 def _beside(line: Line, others: Sequence[Line]) -> bool:
