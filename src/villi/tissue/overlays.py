@@ -11,7 +11,7 @@ from villi.arrays import Array, Image, Region
 from villi.data.masks import read_region
 from villi.tissue.field import TOLERANCE, Screen, find_screen
 from villi.tissue.ocr import Line
-from villi.tissue.planes import as_rgb, grown, halved_to, stretched
+from villi.tissue.planes import as_rgb, grown, halved_to, regridded
 from villi.tissue.text import covered, quick_search, strokes, suspects
 from villi.tissue.usable import RIM, WORKING_SIDE, Tissue, judged, tissue_of, unwanted
 
@@ -54,7 +54,7 @@ class Overlays:
         """For every frame of a film. A single still is better served by `tissue.blanked`, which looks longer."""
         rgb, opaque = as_rgb(image)
         past = self._follow(rgb)
-        shown = stretched(past.screen.scene(past.working.shape) & ~past.text, rgb.shape)
+        shown = regridded(past.screen.scene(past.working.shape) & ~past.text, rgb.shape)
         left_out = unwanted(self._ignore, opaque, rgb.shape)
         return cv2.bitwise_and(rgb, rgb, mask=(shown if left_out is None else shown & ~left_out).view(np.uint8))
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from villi.arrays import Array, Region
+from villi.data.depth import stretched
 from villi.data.pixels import WHITE, as_levels, check_size, with_channels
 
 LARGEST_PATCH = 256  # pixels; an image with no field of view and no longer side is a cut patch
@@ -14,11 +15,11 @@ VIDEO_BLACK = 16  # of 255; a picture's own black may be this light inside truly
 
 
 def as_rgb(image: ArrayLike) -> tuple[Array, Region | None]:
-    """Any image as H×W×3 uint8, and its opaque pixels if it has alpha."""
+    """Any image as H×W×3 uint8, and its opaque pixels if it has alpha. 12 bits stored in 16 are spread first."""
     array = with_channels(image)
     check_size(*array.shape[:2])
     if array.dtype != np.uint8:
-        levels = array if array.dtype == np.uint16 else as_levels(array)
+        levels = stretched(array) if array.dtype == np.uint16 else as_levels(array)
         array = cv2.convertScaleAbs(levels, alpha=255 / WHITE).reshape(array.shape)
     opaque = array[..., -1] > 127 if array.shape[2] in (2, 4) else None
     if array.shape[2] == 3:
@@ -45,7 +46,7 @@ def halved_to(picture: Array, side: int) -> Array:
     )
 
 
-def stretched(plane: Array, shape: tuple[int, ...]) -> Array:
+def regridded(plane: Array, shape: tuple[int, ...]) -> Array:
     """A region, or a plane of 8-bit codes, on another grid."""
     if plane.shape == shape[:2]:
         return plane

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -10,13 +9,16 @@ import numpy as np
 
 from villi.arrays import Array, Region
 from villi.tissue.ocr import LINE_HEIGHT, Line, detect, read
-from villi.tissue.planes import brightest, grown, outlines, quantile, resized, stretched
+from villi.tissue.planes import brightest, grown, outlines, quantile, regridded, resized
 
 LEAST_STEP, ABOVE_TEXTURE = 8, 2.5  # a stroke stands out by these levels, plus this many upper quartiles
+SURE_STEP = 48  # or by these, since a picture that is full of text has a high quartile too
 WORD = 32, 7  # pixels: about four small letters
 CROWDED, SPARSE = 0.33, 0.2  # of the pixels of a usual word, and of a faint or short one, are strokes
 CONTEXT = 65, 33  # the detector sees half of this to each side of a word
-SURE = 0.85  # a long line with this score is text without being read
+WIDE, LEVEL = 1.3, 5  # a line of text is this many times as long as high, and usually level to these degrees
+SURE = 0.88  # such a line with this score is text
+LEAST_READ = 2  # any other must have as many legible letters or digits
 MARGIN = 0.5  # heights of a line, at each end, since the detector drops brackets and faint last letters
 
 
@@ -37,7 +39,7 @@ def strokes(rgb: Array) -> Region:
     """Pixels that differ sharply from those to their left and right, in any channel."""
     beside = cv2.filter2D(rgb, -1, np.array([[0.5, 0, 0, 0, 0.5]], np.float32))
     step = brightest(cv2.absdiff(rgb, beside))
-    return step > LEAST_STEP + ABOVE_TEXTURE * quantile(step[::4], 0.75)
+    return step > min(LEAST_STEP + ABOVE_TEXTURE * quantile(step[::4], 0.75), SURE_STEP)
 
 
 def crowded(marks: Region, share: float) -> Region:
@@ -48,8 +50,8 @@ def crowded(marks: Region, share: float) -> Region:
 def suspects(rgb: Array, where: Region, share: float = CROWDED) -> Region:
     """The places that may hold a word. Large letters crowd only in a halved copy."""
     half = resized(rgb, 0.5)
-    large = crowded(strokes(half) & stretched(where, half.shape), share)
-    return crowded(strokes(rgb) & where, share) | stretched(large, rgb.shape)
+    large = crowded(strokes(half) & regridded(where, half.shape), share)
+    return crowded(strokes(rgb) & where, share) | regridded(large, rgb.shape)
 
 
 def quick_search(rgb: Array, places: Region) -> list[Line]:
@@ -87,33 +89,32 @@ def _look(rgb: Array, places: Region, view: View) -> list[Line]:
 
 
 def _confirmed(rgb: Array, candidates: Sequence[Line]) -> list[Line]:
-    """The lines that are certain or legible, and those that stand next to any of these.
+    """The lines that are certain or legible, and the level ones next to any of these.
 
     The detector alone also marks highlights, and takes a round field of view for one huge letter.
     """
     lines: list[Line] = []
     doubtful = []
     for line in sorted(candidates, key=lambda line: -line.score):
-        if _is_sure(line) or (not _beside(line, lines) and _is_legible(rgb, line)):
+        is_sure = _is_level(line) and line.score >= SURE and line.height <= LINE_HEIGHT
+        if line.length >= WIDE * line.height and (is_sure or (not _beside(line, lines) and _is_legible(rgb, line))):
             lines.append(line)
         else:
             doubtful.append(line)
     return lines + [line for line in doubtful if _beside(line, lines)]
 
 
-def _is_sure(line: Line) -> bool:
-    return line.score >= SURE and 3 * line.height <= line.length and line.height <= LINE_HEIGHT
-
-
 def _is_legible(rgb: Array, line: Line) -> bool:
-    """The detector outlines short words too generously, so those are also read more tightly."""
-    tries = [line] if line.length >= 3 * line.height else [line, replace(line, height=0.6 * line.height)]
-    return line.length >= 1.2 * line.height and any(sum(map(str.isalnum, read(rgb, one))) >= 2 for one in tries)
+    return sum(map(str.isalnum, read(rgb, line))) >= LEAST_READ
+
+
+def _is_level(line: Line) -> bool:
+    return abs(line.angle) <= LEVEL
 
 
 def _beside(line: Line, others: Sequence[Line]) -> bool:
-    """Whether it is within three lines of another, and not much taller."""
-    return any(
+    """Whether it is level, within three lines of another, and not much taller."""
+    return _is_level(line) and any(
         line.height <= 2 * other.height
         and cv2.pointPolygonTest(other.corners().astype(np.float32), line.centre.tolist(), True) >= -3 * other.height
         for other in others

@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike
 from villi.arrays import Array, Image, Region
 from villi.data.dataset import Box
 from villi.data.masks import read_region
-from villi.data.pixels import WHITE, as_levels, with_channels
 from villi.errors import VilliError
 from villi.tissue.field import TOLERANCE, Screen, find_screen
-from villi.tissue.planes import LARGEST_PATCH, as_rgb, brightest, grown, halved_to, quantile, resized, stretched
+from villi.tissue.planes import LARGEST_PATCH, as_rgb, brightest, grown, halved_to, quantile, regridded, resized
 from villi.tissue.text import covered, quick_search, suspects, thorough_search
 
 WORKING_SIDE, EXPORT_SIDE = 1280, 4096  # pixels; a frame is halved to fit before text is sought
@@ -75,7 +74,7 @@ def find_tissue(image: ArrayLike, ignore: ArrayLike | None = None, *, whole: boo
     rgb, opaque = as_rgb(image)
     working = halved_to(rgb, WORKING_SIDE)
     screen = find_screen(working)
-    if not whole and _is_patch(rgb, screen):
+    if not whole and is_patch(rgb, screen):
         causes = np.zeros(rgb.shape[:2], np.uint8)
     else:
         lines = quick_search(working, suspects(working, screen.scene(working.shape)))
@@ -93,15 +92,15 @@ def exportable(image: ArrayLike, ignore: ArrayLike | None = None) -> Region:
     """The pixels that `blanked` keeps. Text is sought more thoroughly than by `find_tissue`."""
     rgb, opaque = as_rgb(image)
     left_out = unwanted(ignore, opaque, rgb.shape)
-    working = halved_to(_brightened(image, rgb), EXPORT_SIDE)
+    working = halved_to(rgb, EXPORT_SIDE)
     screen = find_screen(working)
-    if _is_patch(rgb, screen):
+    if is_patch(rgb, screen):
         shown = np.ones(rgb.shape[:2], np.bool_)
         lines = quick_search(working, suspects(working, shown))
     else:
         shown = screen.scene(working.shape)
         lines = thorough_search(working, shown)
-    shown = stretched(shown & ~covered(lines, working.shape), rgb.shape)
+    shown = regridded(shown & ~covered(lines, working.shape), rgb.shape)
     return shown if left_out is None else shown & ~left_out
 
 
@@ -109,18 +108,18 @@ def judged(rgb: Array, screen: Screen, text: Region) -> Array:
     """A cause for each pixel of a frame's working copy."""
     small = resized(rgb, JUDGED_SIDE / max(rgb.shape))
     outside = grown(~screen.scene(small.shape), RIM)
-    value, scene = cv2.blur(brightest(small), (5, 5)), ~(outside | grown(stretched(text, small.shape), RIM))
+    value, scene = cv2.blur(brightest(small), (5, 5)), ~(outside | grown(regridded(text, small.shape), RIM))
     is_blank = quantile(value, 0.99, scene) - quantile(value, 0.01, scene) <= TOLERANCE
     causes = np.full(value.shape, Cause.BLANK if is_blank else Cause.NONE, np.uint8)
     causes[value < DARKEST] = Cause.DARK
     causes[grown(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) >= CLIPPED, 3)] = Cause.GLARE
     causes[outside] = Cause.OUTSIDE
-    return np.maximum(stretched(causes, rgb.shape), text.view(np.uint8) * Cause.TEXT.value)
+    return np.maximum(regridded(causes, rgb.shape), text.view(np.uint8) * Cause.TEXT.value)
 
 
 def tissue_of(causes: Array, screen: Screen, shape: tuple[int, ...], left_out: Region | None) -> Tissue:
     """Bring the causes to the frame's own size."""
-    causes = stretched(causes, shape)
+    causes = regridded(causes, shape)
     if left_out is not None:
         causes = np.maximum(causes, left_out.view(np.uint8) * Cause.IGNORED.value)
     return Tissue(causes, screen.field_size(shape), screen.box(shape))
@@ -141,15 +140,5 @@ def unwanted(ignore: ArrayLike | None, opaque: Region | None, shape: tuple[int, 
     return region if opaque is None else region | ~opaque
 
 
-def _is_patch(rgb: Array, screen: Screen) -> bool:
+def is_patch(rgb: Array, screen: Screen) -> bool:
     return screen.outline is None and max(rgb.shape) <= LARGEST_PATCH
-
-
-def _brightened(image: ArrayLike, rgb: Array) -> Array:
-    """A picture that looks black, such as 12 bits stored in 16, as it looks once a viewer has turned it up."""
-    if rgb.max() > 255 // 4 + 1:
-        return rgb
-    array = with_channels(image)
-    levels = as_levels(array[..., : 3 if array.shape[2] > 2 else 1])
-    levels *= WHITE // max(1, int(levels.max()))
-    return as_rgb(levels)[0]
