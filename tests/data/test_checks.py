@@ -105,3 +105,10 @@ def test_the_advice_takes_no_class_name_for_a_patient_and_shows_every_way():
     assert all(way in advice for way in ways)
     rows = tuple(replace(row, others={"subject": "1"}) for row in dataset.rows)
     assert "--column patient=subject" in checks.patient_advice(replace(dataset, rows=rows))
+
+
+def test_patients_without_images_are_listed_or_else_counted():
+    dataset, facts = study("aaabbb")
+    dataset = replace(dataset, absent=("Anna", "Bert"))
+    assert checks.cautions(dataset, facts) == ["the sheet lists 2 patients with no images: Anna, Bert"]
+    assert checks.cautions(dataset.anonymised("uvwxyz"), facts) == ["the sheet lists 2 patients with no images"]

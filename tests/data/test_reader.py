@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from tests.data.samples import dicom
@@ -216,3 +217,53 @@ def test_a_folder_that_is_no_data_set_points_to_its_table(tmp_path):
     lay_out(tmp_path, "patches/1.png", "contact-sheet.png", "labels.csv")
     with pytest.raises(VilliError, match=r"table instead, give .*labels\.csv"):
         read_dataset(tmp_path)
+
+
+@pytest.mark.parametrize("order", ["Normal, precancer,cancer", "normal < precancer < gone < cancer"])
+def test_any_classes_may_be_ordered(tmp_path, order):
+    path = table(tmp_path, "image,label", "a,cancer", "b,normal", "c,precancer")
+    dataset = read_dataset(path, Layout(order=order))
+    assert (dataset.classes, dataset.healthy, dataset.graded) == (("normal", "precancer", "cancer"), "normal", True)
+    assert read_dataset(path, Layout(order=order, healthy="cancer")).healthy == "cancer"
+    with pytest.raises(VilliError, match="mend precancer"):
+        read_dataset(path, Layout(order=["normal", "precancr", "cancer"]))
+
+
+def test_a_data_frame_reads_as_its_file_does(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = table(tmp_path, "Image,patient,mask,Age", "a.png,12,m.png,", "b.png,7,,40")
+    sheet = table(tmp_path, "patient,label", "12,0", "7,1", ",", name="p.csv")
+    of_files = read_dataset(path.name, Layout(patients=sheet))
+    of_frames = read_dataset(pd.read_csv(path, index_col="Image"), Layout(patients=pd.read_csv(sheet)))
+    fields = "path", "label", "patient", "mask", "others"
+    assert columns(of_frames.rows, *fields) == columns(of_files.rows, *fields)
+
+
+def test_a_patient_that_became_a_float_is_the_same_patient(tmp_path):
+    names = ["12", "12.0", '"12,0"', "007", "7", "7.0", "1.1", "1.10"]
+    rows = read_dataset(table(tmp_path, "image,label,patient", *(f"a.png,x,{name}" for name in names))).rows
+    assert [row.patient for row in rows] == ["12", "12", "12", "007", "7", "7", "1.1", "1.10"]
+    layout = Layout(patients=table(tmp_path, "patient,label", "12.0,x", name="p.csv"))
+    assert read_dataset(lay_out(tmp_path / "photos", "12/a.png"), layout).rows[0].label == "x"
+
+
+@pytest.mark.parametrize(
+    ("folders", "patients"),
+    [
+        ("Anna/duodenum Bert/duodenum", "Anna Bert"),
+        ("Anna/bulb Anna/duodenum Bert/duodenum", "Anna Anna Bert"),
+        ("Anna/bulb Bert/duodenum Cleo", "Anna Bert Cleo"),
+        ("P1/bulb P1/duodenum", "P1 P1"),
+        ("April/Anna April/Bert May/Cleo", "Anna Bert Cleo"),
+        ("after/P1 before/P1 before/P2", "P1 P1 P2"),
+        ("celiac/Anna other/Anna other/Bert", "Anna Anna Bert"),
+    ],
+)
+def test_new_images_are_pooled_by_the_folders_of_their_patients(tmp_path, folders, patients):
+    lay_out(tmp_path, *(f"{folder}/1.png" for folder in folders.split()))
+    assert [row.patient for row in find_inputs([tmp_path], classes=["celiac", "normal"])] == patients.split()
+
+
+def test_folders_of_one_name_in_two_inputs_are_two_patients(tmp_path):
+    lay_out(tmp_path, "Anna/visit/bulb/1.png", "Bert/visit/bulb/1.png")
+    assert len({row.patient for row in find_inputs([tmp_path / "Anna", tmp_path / "Bert"])}) == 2

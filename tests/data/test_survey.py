@@ -6,6 +6,7 @@ from tests.textures import disc
 from villi.data.collection import as_sources
 from villi.data.dataset import Box, Row
 from villi.data.pixels import as_pixels
+from villi.data.reader import find_inputs, read_dataset
 from villi.data.survey import Facts, survey
 from villi.errors import VilliError
 
@@ -60,3 +61,11 @@ def test_bad_images_and_boxes_are_each_named_once(tmp_path):
 def test_a_file_given_in_a_list_is_named_once(tmp_path):
     (found,) = survey(as_sources([tmp_path / "absent.png"]))
     assert str(found) == f"{tmp_path / 'absent.png'}: there is no such file"
+
+
+def test_the_files_of_a_set_get_one_gain(tmp_path):
+    levels = np.arange(40 * 56, dtype=np.uint16).reshape(40, 56)
+    paths = [save(tmp_path / "bright.png", levels), save(tmp_path / "dark.png", levels // 16)]
+    for sources in (read_dataset(tmp_path, labelled=False).rows, find_inputs(paths), as_sources(paths)):
+        bright, dark = survey(sources)
+        assert bright.colour[0] / dark.colour[0] == pytest.approx(16, rel=0.01)

@@ -51,7 +51,7 @@ class Check:
 
     path: str
     synthetic: bool
-    images: int  # rows, so videos too
+    images: int  # videos and their stretches among them
     videos: int
     patients: int | None
     absent: tuple[str, ...]  # patients in the sheet who have no images
@@ -135,7 +135,7 @@ def check(data: Data, *, outside: str | None = None, layout: Layout = DEFAULT_LA
     return Check(
         path=str(dataset.path),
         synthetic=dataset.synthetic,
-        images=len(dataset.rows),
+        images=_images(dataset.rows),
         videos=sum(row.video for row in dataset.rows),
         patients=_patients(dataset.rows),
         absent=dataset.absent,
@@ -160,7 +160,13 @@ def check(data: Data, *, outside: str | None = None, layout: Layout = DEFAULT_LA
 def _class_count(dataset: Dataset, label: str, shares: Sequence[float]) -> ClassCount:
     rows = [row for row in dataset.rows if row.label == label]
     coverage = Coverage(min(shares), median(shares), max(shares)) if shares else None
-    return ClassCount(label, len(rows), _patients(rows), coverage)
+    return ClassCount(label, _images(rows), _patients(rows), coverage)
+
+
+def _images(rows: Sequence[Row]) -> int:
+    """The rows that mark one picture count once."""
+    marks = [(row.path, row.start) for row in rows if row.annotation or row.mask_class]
+    return len(rows) - len(marks) + len(set(marks))
 
 
 def _patients(rows: Sequence[Row]) -> int | None:

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from villi.arrays import Indices
+from villi.data.copies import likeness
 from villi.data.dataset import Dataset, Row
-from villi.data.names import strays
+from villi.data.names import PATIENT_NUMBER, strays
 from villi.data.survey import Facts
 from villi.words import MOST_BULLETS, counted, listed
 
@@ -22,7 +23,7 @@ SIZE_GIVEAWAY = 0.5  # of the way from chance to perfect, by the size of an imag
 FEW_PATIENTS = 5  # fewer leave some of five folds without the class
 PATIENT_COLUMN = re.compile(r"patient|subject|participant|case|^p(at)?[ _-]?(id|no|nr)$|^mrn$")
 PATIENT_PATTERNS = (
-    r"(?i)(?<![a-z])((?:patient|pat|pt|p|case|subject|subj|sub)[_ -]?\d+)",
+    PATIENT_NUMBER,
     r"^([^_]*\d[^_]*)_",
     r"^([^-]*\d[^-]*)-",
     r"^([^_]+_[^_]*\d[^_]*)_",
@@ -33,10 +34,14 @@ PATIENT_PATTERNS = (
 def groups(rows: Sequence[Row], facts: Sequence[Facts]) -> Indices:
     """Number the sets of rows that a split must keep together, from 0 in order of first appearance.
 
-    Rows belong together if they share a patient, a frame, a file or their pixels, or other rows link them.
+    Rows belong together if they share a patient, a frame, a file or a picture, or other rows link them.
     """
-    sets = chain.from_iterable(_ties(rows, facts).values())
-    return connected(len(rows), [(members[0], other) for members in sets for other in members[1:]])
+    return _joined(len(rows), _ties(rows, facts).values())
+
+
+def pictures(facts: Sequence[Facts]) -> Indices:
+    """Number the pictures and videos, from 0 in order of first appearance. Copies and parts of one count as it."""
+    return _joined(len(facts), _same_picture(facts).values())
 
 
 def connected(count: int, links: ArrayLike) -> Indices:
@@ -68,6 +73,13 @@ def cautions(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
             f"{sum(map(len, copies)) - len(copies)} of the images repeat another, and count again: "
             + listed(f"{rows[members[1]]} repeats {rows[members[0]]}" for members in copies)
         )
+    strangers = (
+        list({rows[i].patient or rows[i].path: rows[i] for i in members}.values()) for members in _copies(facts)
+    )
+    if resaved := [f"{one} and {other}" for one, other, *_ in (each for each in strangers if len(each) > 1)]:
+        found.append(
+            f"some images are copies, saved again or resized, and stay on one side of every split: {listed(resaved)}"
+        )
     if size_gives_class(rows, facts):
         sizes = [
             f"{label} {median(facts[i].width for i in members):g}×{median(facts[i].height for i in members):g}"
@@ -91,7 +103,8 @@ def cautions(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
         counts = {label: len({rows[i].patient for i in members}) for label, members in _members(dataset).items()}
         if few := [f"{label} ({counts[label]})" for label in dataset.classes if 1 < counts[label] < FEW_PATIENTS]:
             found.append(f"some classes have few patients, so their figures are uncertain: {listed(few)}")
-        folders = _indices(patient for patient, _ in {(row.patient, row.label) for row in rows if not row.line})
+        filed = {(row.patient, row.label) for row in rows if not (row.line or row.mask_class)}
+        folders = _indices(patient for patient, _ in filed)
         if mixed := sorted(str(patient) for patient, labels in folders.items() if len(labels) > 1):
             found.append(f"the same patient is found in several class folders, and counts once: {listed(mixed)}")
     elif rows and (rows[0].split or rows[0].fold):
@@ -150,9 +163,10 @@ def leaks(rows: Sequence[Row], facts: Sequence[Facts]) -> list[str]:
         for kind, sets in ties.items():
             for members in sets:
                 examples = {sides[i]: rows[i] for i in reversed(members)}
-                if len(examples) > 1 and (kind == "pixels" or not told.issuperset(members)):
+                if len(examples) > 1 and (kind in ("pixels", "copy") or not told.issuperset(members)):
                     row = rows[members[0]]
                     what = {"patient": f"patient {row.patient}", "frame": f"frame {row.frame}"}
+                    what["copy"] = "an image, saved again or resized,"
                     where = listed(f"{column} {side} at {examples[side]}" for side in sorted(examples))
                     found.append(f"{what.get(kind, 'an identical image')} is in {where}; keep it in one")
                     told.update(members)
@@ -202,7 +216,7 @@ def _thin_classes(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
             elif len(patients) == 1:
                 what = f"one patient, {patients.pop()}"
             else:
-                what = "patients who share identical images or frames"
+                what = "patients who share images or frames"
             found.append(
                 f"class {label} has only {what}, so it cannot be both learned and tested; "
                 "add patients, or merge it with another class"
@@ -227,8 +241,23 @@ def _ties(rows: Sequence[Row], facts: Sequence[Facts]) -> dict[str, list[list[in
         "patient": _shared(row.patient for row in rows),
         "frame": _shared(row.frame for row in rows),
         "file": _shared(os.path.normpath(row.path) for row in rows),
-        "pixels": _shared(fact.whole or fact.digest for fact in facts),
-    }
+    } | _same_picture(facts)
+
+
+def _same_picture(facts: Sequence[Facts]) -> dict[str, list[list[int]]]:
+    return {"pixels": _shared(fact.whole or fact.digest for fact in facts), "copy": _copies(facts)}
+
+
+def _copies(facts: Sequence[Facts]) -> list[list[int]]:
+    """The sets of rows whose pictures differ only as saving again or resizing makes them."""
+    prints = tuple(sorted({fact.fingerprint for fact in facts} - {b""}))
+    numbers = dict(zip(prints, connected(len(prints), likeness(prints).copies).tolist(), strict=True))
+    sets = _shared(numbers.get(fact.fingerprint) for fact in facts)
+    return [members for members in sets if len({facts[i].whole or facts[i].digest for i in members}) > 1]
+
+
+def _joined(count: int, kinds: Iterable[list[list[int]]]) -> Indices:
+    return connected(count, [(members[0], other) for members in chain.from_iterable(kinds) for other in members[1:]])
 
 
 def _indices(values: Iterable[Hashable]) -> dict[Hashable, list[int]]:

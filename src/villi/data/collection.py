@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from villi.arrays import Image
-from villi.data.images import decode_image
+from villi.data.images import decode_image, shared_bits
 from villi.data.masks import read_region, with_mask
 from villi.errors import VilliError
 
@@ -21,6 +21,7 @@ class Listed:
     index: int
     image: Any
     mask: Any
+    bits: int = 0  # as a row's
 
     def __str__(self) -> str:
         return str(self.image) if isinstance(self.image, str | os.PathLike) else f"image {self.index}"
@@ -29,7 +30,7 @@ class Listed:
         if self.mask is None and type(self.image) is np.ndarray:
             return self.image
         path = Path(self.image) if isinstance(self.image, str | os.PathLike) else None
-        image = decode_image(path) if path else self.image
+        image = decode_image(path, self.bits) if path else self.image
         return with_mask(image, None if self.mask is None else read_region(self.mask, path))
 
 
@@ -39,7 +40,8 @@ def as_sources(images: Images, masks: Images | None = None) -> list[Listed]:
         raise VilliError("no images were given")
     regions = [None] * len(listed) if masks is None else _listed(masks, "masks")
     check_length(regions, "masks", len(listed))
-    return list(map(Listed, range(len(listed)), listed, regions, strict=False))
+    bits = shared_bits(Path(image) for image in listed if isinstance(image, str | os.PathLike))
+    return [Listed(index, image, regions[index], bits) for index, image in enumerate(listed)]
 
 
 def check_length(values: Any, what: str, images: int) -> None:

@@ -63,6 +63,7 @@ class Row:
 
     name: str  # the image's path, relative to the table or folder
     path: Path
+    bits: int = 0  # how many of their 16 bits the files of its set fill, if they have 16
     line: int | None = None  # the table's row, as a spreadsheet numbers it
     label: str | None = None
     patient: str | None = None
@@ -93,7 +94,7 @@ class Row:
     def picture(self) -> Image:
         """The whole image, whatever the mask and box. Of a video, the frame at the row's start."""
         if self.start is None and not self.video:
-            return decode_image(self.path)
+            return decode_image(self.path, self.bits)
         with VideoReader(self.path) as reader:
             if self.start and reader.duration and self.start > reader.duration:
                 raise VilliError(
@@ -127,7 +128,9 @@ class Row:
                 stamps.append((os.fsencode(path.resolve()), found.st_size, found.st_mtime_ns, found.st_ctime_ns))
         return hashlib.sha256(
             basis
-            + repr((stamps, self.legend, self.mask_class, self.box, self.annotation, self.start, self.end)).encode()
+            + repr(
+                (stamps, self.bits, self.legend, self.mask_class, self.box, self.annotation, self.start, self.end)
+            ).encode()
         ).digest()[:16]
 
     def marked(self, shape: tuple[int, ...]) -> Region:

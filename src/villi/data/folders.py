@@ -1,13 +1,14 @@
 """Find the images in a folder, and read classes, patients and masks from where they lie."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 from villi.data.files import VIDEO_SUFFIXES, decoding, is_image
-from villi.data.names import key, natural
+from villi.data.names import PATIENT_NUMBER, find_class, key, natural, plain_patient, usual_healthy
 from villi.data.polygons import is_labelme, is_polygons
 from villi.data.records import Record
 from villi.errors import VilliError, located
@@ -18,21 +19,37 @@ APP_FOLDER = "villi-labels"  # where the app keeps its own files, among the user
 LITTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")  # what systems leave among files
 
 
-def folder_records(folder: Path, *, patients: Collection[str] = ()) -> list[Record]:
-    """One record a file of `[split/]label/[patient/]image`, or of `patient/image` for known `patients`."""
+def folder_records(
+    folder: Path, *, patients: Collection[str] = (), classes: Collection[str] | None = None
+) -> list[Record]:
+    """One record a file of `[split/]label/[patient/]image`, or of `patient/…/image` for known `patients`.
+
+    With a model's `classes` the images are new, so folders that are none of those may be patients too.
+    """
     names = sorted((path.relative_to(folder).as_posix() for path in _walk(folder, ())), key=natural)
     places = [[part for part in name.split("/")[:-1] if key(part) != "images"] for name in names]
-    levels = ["label", "patient"]
-    tops = {key(place[0]) for place in places if place}
-    if tops <= SPLIT_FOLDERS:
-        levels.insert(0, "split")
-        tops = {key(place[1]) for place in places if len(place) > 1}
-    if not tops.isdisjoint(patients):
-        levels.remove("label")
+    levels = ["split"] * all(key(place[0]) in SPLIT_FOLDERS for place in places if place)
+    pairs = {(*place[len(levels) :], "")[:2] for place in places if len(place) > len(levels)}
+    known = any(key(plain_patient(top)) in patients for top, _ in pairs)
+    levels += ["patient"] if known or (classes is not None and _patients_lead(pairs, classes)) else ["label", "patient"]
     return [
         Record({"image": name, **dict.fromkeys(levels, ""), **dict(zip(levels, place, strict=False))})
         for name, place in zip(names, places, strict=True)
     ]
+
+
+def _patients_lead(pairs: Collection[tuple[str, ...]], classes: Collection[str]) -> bool:
+    """Whether two levels of folders are as in `Anna/duodenum`, and not as in `celiac/Anna` or `March/P017`."""
+    tops, below = {top for top, _ in pairs}, [key(name) for _, name in pairs if name]
+    if not below or usual_healthy(tops) or any(find_class(top, classes) for top in tops):
+        return False
+    if (numbered := _are_patient_numbers(tops)) != _are_patient_numbers(below):
+        return numbered
+    return len(set(below)) < len(below) or len(below) <= len(tops)  # a site recurs, or the lower level adds nothing
+
+
+def _are_patient_numbers(names: Collection[str]) -> bool:
+    return all(re.match(PATIENT_NUMBER, name) for name in names)
 
 
 def pair_masks(records: Sequence[Record], root: Path, *, beside: bool) -> None:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 MARSH_0 = "Marsh 0"
+PATIENT_NUMBER = r"(?i)(?<![a-z])((?:patient|pat|pt|p|case|subject|subj|sub)[_ -]?\d+)"
 
 _MARSH = re.compile(
     r"(?P<named>(?:modified)?marsh(?:oberhuber)?)?(?:type|grade|stage)?"
@@ -14,6 +15,7 @@ _MARSH = re.compile(
 _ROMAN = {"iii": "3", "ii": "2", "iv": "4", "i": "1"}
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\ufeff\u200b\u200e\u200f]")
 _THOUSANDS_GAP = re.compile(r"(?<=\d)[\s'’](?=\d{3}\b)")
+_WHOLE = re.compile(r"(\d+)(\.0+|,00?)")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE | re.ASCII)
 
 
@@ -48,6 +50,11 @@ def plain_number(text: str) -> str:
     """`2`, `2.0` and `2,00` as `2`. Other text is left as it is."""
     number = as_number(text)
     return text if number is None else f"{number:.15g}"
+
+
+def plain_patient(name: str) -> str:
+    """`12.0` as `12`, as it was before a table's tools made a float of it. `007` and `1.10` stay as they are."""
+    return match[1] if (match := _WHOLE.fullmatch(name)) else name
 
 
 def spellings(names: Iterable[str]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from villi.data import names
 from villi.data.dataset import DEFAULT_LAYOUT, Data, Dataset, Layout, Row
 from villi.data.files import TABLE_SUFFIXES, VIDEO_SUFFIXES, is_image
 from villi.data.folders import folder_records, pair_masks
+from villi.data.images import shared_bits
 from villi.data.legends import as_legend
 from villi.data.mask_classes import by_mask_class
 from villi.data.outside import with_outside
@@ -63,6 +65,8 @@ def read_dataset(
         raise
     if all(record.video for record in records):
         rows = tuple(map(_video_as_patient, rows))
+    if bits := shared_bits(row.path for row in rows):
+        rows = tuple(replace(row, bits=bits) for row in rows)
     labels = {row.label for row in rows if row.label is not None}
     if outside and outside.strip():
         labels.add(names.as_class(outside, labels))
@@ -83,21 +87,35 @@ def read_dataset(
     return dataset if outside is None else with_outside(dataset, outside)
 
 
-def find_inputs(inputs: Iterable[Data], layout: Layout = DEFAULT_LAYOUT) -> list[Row]:
+def find_inputs(inputs: Iterable[Data], layout: Layout = DEFAULT_LAYOUT, classes: Collection[str] = ()) -> list[Row]:
     """The images and videos in files, folders and tables. A table's keep its names; others go by their path.
 
     A file that is missing is a row all the same, so that it fails alone when it is read.
+    The model's `classes` tell folders of classes from folders of patients.
     """
-    rows: list[Row] = []
     patients = _patients(layout)
-    for data in inputs:
-        path, records = place_of(data), list_records(data, layout, patients, labelled=False)
-        _forget_partial(records, (*DESIGN, "patient") if path.is_dir() else DESIGN)
-        for record in records:
-            record.cells.pop("split", None)
-        found = as_rows(records, _root(path), as_legend(layout.mask_classes))
-        rows += [row if row.line else replace(row, name=row.path.as_posix()) for row in found]
-    return list(map(_video_as_patient, rows))
+    found = [(place_of(data), _input_rows(data, layout, patients, classes)) for data in inputs]
+    loose = {path for path, rows in found if rows[0].path == path}  # files given one by one are a set too
+    loose_bits = shared_bits(loose)
+    homes = Counter(patient for _, rows in found for patient in {row.patient for row in rows if not row.line})
+    listed = []
+    for path, rows in found:
+        bits = loose_bits if path in loose else shared_bits(row.path for row in rows)
+        for row in rows:
+            # Two inputs may each have a folder of that name.
+            apart = row.patient and homes[row.patient] > 1 and not (row.line or patients or layout.patient_pattern)
+            patient = f"{path.as_posix()}/{row.patient}" if apart else row.patient
+            name = row.name if row.line else row.path.as_posix()
+            listed.append(_video_as_patient(replace(row, name=name, patient=patient, bits=bits)))
+    return listed
+
+
+def _input_rows(data: Data, layout: Layout, patients: Sequence[Record], classes: Collection[str]) -> tuple[Row, ...]:
+    path, records = place_of(data), list_records(data, layout, patients, labelled=False, classes=classes)
+    _forget_partial(records, (*DESIGN, "patient") if path.is_dir() else DESIGN)
+    for record in records:
+        record.cells.pop("split", None)
+    return as_rows(records, _root(path), as_legend(layout.mask_classes))
 
 
 def as_path(given: object) -> Path:
@@ -148,12 +166,14 @@ def _is_table(path: Path) -> bool:
     )
 
 
-def list_records(data: Data, layout: Layout, patients: Sequence[Record], labelled: bool) -> list[Record]:
+def list_records(
+    data: Data, layout: Layout, patients: Sequence[Record], labelled: bool, classes: Collection[str] | None = None
+) -> list[Record]:
     """What the data says of each file, with any problems noted and not yet raised."""
     path = place_of(data)
     if path.is_dir():
         known = {names.key(row.cells["patient"]) for row in patients if row.cells.get("label")}
-        records = folder_records(path, patients=known)
+        records = folder_records(path, patients=known, classes=classes)
         if not records:
             raise VilliError(f"{path}: the folder holds no images or videos")
     elif is_polygons(path):

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from villi.data.dataset import Box, Data
-from villi.data.names import class_names, column_key, key, plain_number, tidy
+from villi.data.names import class_names, column_key, key, plain_number, plain_patient, tidy
 from villi.data.sheets import Sheet, read_sheet
 from villi.data.times import TIMES
 from villi.errors import VilliError, located, refuse
@@ -46,6 +46,10 @@ class Record:
     problems: list[str] = field(default_factory=list)
     video: bool = False
     mask_class: str | None = None
+
+    def __post_init__(self) -> None:
+        if "patient" in self.cells:
+            self.cells["patient"] = plain_patient(self.cells["patient"])
 
     def __str__(self) -> str:
         image = self.cells.get("image")
@@ -148,7 +152,7 @@ def find_patients(records: Sequence[Record], pattern: str) -> None:
     for record in records:
         image = record.cells["image"]
         match = expression.search(image if "/" in pattern else PurePosixPath(image).name)
-        record.cells["patient"] = (match and match[group]) or ""
+        record.cells["patient"] = plain_patient((match and match[group]) or "")
         if not record.cells["patient"]:
             advice = "; leave it out if the folders are the patients" * (record.line is None and "/" in image)
             record.problems.append(f"--patient-pattern {pattern} finds no patient in the file name{advice}")
