@@ -75,6 +75,16 @@ def test_correlated_patches_fool_mcnemar_but_not_the_patient_test():
     assert 0.02 < by_patient < 0.08
 
 
+def test_a_thin_class_does_not_fool_the_patient_test():
+    """Two methods of equal balanced accuracy, one more specific and one more sensitive."""
+    random, labels = np.random.default_rng(0), np.repeat([0, 1], [100, 3])
+    recalls = np.array([[0.9, 0.5], [0.6, 0.8]])[:, labels]
+    values = [
+        patient_test(1.0 * (random.random((2, 103)) < recalls), labels, np.arange(103))[0, 1] for _ in range(1000)
+    ]
+    assert np.mean(np.less(values, 0.05)) < 0.07
+
+
 @pytest.mark.parametrize("views", [1, 3])
 def test_a_result_without_mistakes_is_not_certain(views):
     patients = np.repeat(np.arange(14), views)

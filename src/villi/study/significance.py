@@ -17,16 +17,18 @@ def mcnemar(right: Array) -> Matrix:
 def patient_test(right: Matrix, labels: Indices, patients: Indices) -> Matrix:
     """p-values of paired t-tests on each patient's share of the balanced accuracy, from methods × images.
 
-    Where the methods differ on only m patients, no p-value is under the 2 / 2^m of a sign test.
+    Where the methods differ on only m patients, no p-value is under the 2 / 2^m of a sign test. A thin class
+    on which they happen to agree shows no variance, so the standard error is at least the weight of one of its images.
     """
     patients = np.unique(patients, return_inverse=True)[1]
-    shares = np.array([np.bincount(patients, row / np.bincount(labels)[labels]) for row in right])
+    weights = 1 / np.bincount(labels)[labels]
+    shares = np.array([np.bincount(patients, row * weights) for row in right])
     count = shares.shape[1]
     values = np.ones((len(right), len(right)))
     for first, second in zip(*np.triu_indices(len(right), 1), strict=True):
         gaps = np.round(shares[first] - shares[second], 12)
         if count > 1 and gaps.any():
-            t = abs(gaps.mean()) * np.sqrt(count) / max(gaps.std(ddof=1), 1e-15)
+            t = abs(gaps.sum()) / max(gaps.std(ddof=1) * np.sqrt(count), weights.max())
             value = max(2 * stdtr(count - 1, -t), 0.5 ** (np.count_nonzero(gaps) - 1))
             values[first, second] = values[second, first] = value
     return values
