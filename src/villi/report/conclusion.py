@@ -68,7 +68,8 @@ class Conclusion:
         images, patients = comparison.images, comparison.patients
         if patients and leader.patients and patients.mixed and len(patients) < len(images):
             cases, found = (images, leader.images) if comparison.by_patient else (patients, leader.patients)
-            yield f"By {cases.noun}, its balanced accuracy is {with_interval(found['balanced_accuracy'])}."
+            blank = f", with {found.indeterminate:,} not assessed and counted as wrong" * bool(found.indeterminate)
+            yield f"By {cases.noun}, its balanced accuracy is {with_interval(found['balanced_accuracy'])}{blank}."
 
     def _screening(self) -> Iterator[str]:
         task, cases, found = self.comparison.task, self.comparison.headline, self.leader.headline

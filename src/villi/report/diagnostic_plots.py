@@ -9,11 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from villi.arrays import Array, Vector
-from villi.report.comparison_tables import confusion_counts
+from villi.report.comparison_tables import FIGURES, confusion_counts
 from villi.report.document import Plot
 from villi.report.figures import COLOURS, FAINT, as_plot, canvas, draw_lines, draw_matrix
 from villi.report.flow import Stage
-from villi.report.tables import Column
 from villi.study.calibration import Calibration
 from villi.study.comparison import Comparison, Score
 
@@ -27,7 +26,7 @@ BOX = {"boxstyle": "square,pad=0.6", "facecolor": "white", "linewidth": 0.8}
 
 
 def roc_plot(comparison: Comparison, leader: Score, name: str, synthetic: bool) -> Plot:
-    task, auc = comparison.task, Column("AUC", ".2f")
+    task, auc = comparison.task, FIGURES["auc"]
     present = np.unique(comparison.headline.labels)
     positives = present[present != (task.healthy or 0)] if len(task.classes) == 2 else present
     title = f"ROC by {comparison.headline.noun}" + ", mean over classes" * (len(positives) > 1)

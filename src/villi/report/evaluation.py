@@ -164,11 +164,11 @@ class EvaluationReport:
     def _data(self) -> Section:
         from villi.report.diagnostic_plots import flow_plot  # Matplotlib is slow to import, and only a page needs it
 
-        stages = self._flow
-        plots = [flow_plot(stages, self.cohort.dataset.synthetic)] if len(stages) > 1 else []
-        text = "" if plots else f"Nothing was left out of the {stages[0].size}."
+        title, stages = "The data, and what was left out", self._flow
         classes = class_table(self.cohort, next(iter(self.comparisons), None))
-        return Section("The data, and what was left out", text, [classes, flow_table(stages)], plots)
+        if len(stages) == 1:
+            return Section(title, f"Nothing was left out of the {stages[0].size}.", [classes])
+        return Section(title, "", [classes, flow_table(stages)], [flow_plot(stages, self.cohort.dataset.synthetic)])
 
     def _write_sheets(self, folder: Path, evidence: Evidence) -> list[Download]:
         """Returns the one that the page offers."""

@@ -53,7 +53,7 @@ def on_data(cohort: Cohort, stages: Sequence[Stage]) -> str:
     classes = (" < " if data.graded else ", ").join(data.classes)
     said = [
         f"The {'synthetic ' * data.synthetic}data comprised {given.size}.",
-        f"Of these, {'; '.join(stage.loss for stage in later)}." if later else "None was left out.",
+        f"Of these, {'; '.join(stage.loss for stage in later)}." if later else "None was left out of the analysis.",
         f"The reference standard was each {'patient' if data.by_patient else given.noun}'s given label ({classes})"
         + f", with {data.healthy} as the healthy class" * (data.healthy is not None)
         + ".",
@@ -106,7 +106,7 @@ def on_statistics(comparisons: Sequence[Comparison], unit: str) -> Iterator[str]
     first = comparisons[0]
     yield (
         f"The main figure was the balanced accuracy by {first.headline.noun}, the mean recall of the classes. "
-        f"The 95% intervals are exact binomial ones for an effective sample size (Korn and Graubard), "
+        f"The 95% intervals are Clopper and Pearson's for an effective sample size (Korn and Graubard), "
         f"from {counted(RESAMPLES, 'resample')} of {unit}s within classes."
     )
     if len(first.task.classes) > 2:

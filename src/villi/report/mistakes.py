@@ -10,6 +10,7 @@ from villi.study.comparison import Comparison
 from villi.study.readings import Reading
 
 MOST_MISTAKES = 12
+ON_LABELS = "Some labels may be wrong, but to review only these would flatter the method."
 
 
 def worst_mistakes(cohort: Cohort, comparison: Comparison, unit: str) -> Section | None:
@@ -35,7 +36,7 @@ def worst_mistakes(cohort: Cohort, comparison: Comparison, unit: str) -> Section
         else f"The {noun}s that {leader.name} got wrong most surely{f', one a {unit}' * (unit != noun)}."
     )
     pictures = [shown(case) for case in worst[:MOST_MISTAKES]]
-    return Section("The worst mistakes", f"{text} Check their labels.", thumbnails=pictures)
+    return Section("The worst mistakes", f"{text} {ON_LABELS}", thumbnails=pictures)
 
 
 def _shortfall(found: Reading) -> Vector:

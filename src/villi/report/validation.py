@@ -43,7 +43,7 @@ class ValidationReport(EvaluationReport):
         )
 
     def _notes(self) -> Iterator[str]:
-        yield "a model names no patients, so villi cannot tell whether it was trained on other images of these"
+        yield "a model names no patients, so villi cannot tell if it was trained on other images of the same ones"
         if self.unfamiliar:
             yield (
                 f"{self.unfamiliar:,} of the images are unlike those in training. They are scored here, "

@@ -9,7 +9,7 @@ from villi.study.intervals import Estimate, clustered_ratio
 from villi.study.metrics import INDETERMINATE, Task
 from villi.study.readings import Reading
 
-FEWEST_IN_A_BIN = 10  # patients, on average; with fewer, a bin's interval spans most of the plot
+PATIENTS_A_BIN = 10  # with fewer, a bin's interval spans most of the plot
 MOST_BINS = 10
 
 
@@ -24,14 +24,15 @@ class Calibration:
 def calibration(task: Task, reading: Reading, groups: Indices) -> Calibration | None:
     """In the first run: of disease, where the task is to screen for it, and else of the class that was named.
 
-    Bins hold equally many cases, but equal probabilities stay together. Too few cases for two bins give nothing.
+    Bins hold equally many cases, but equal probabilities stay together.
     """
     judged = reading.predicted[0] != INDETERMINATE
     labels, groups = reading.labels[judged], groups[judged]
     named = np.full(len(labels), task.disease) if task.screens else reading.predicted[0, judged]
     probabilities, events = reading.probabilities[0, np.flatnonzero(judged), named], labels == named
-    if (count := min(MOST_BINS, len(np.unique(groups)) // FEWEST_IN_A_BIN)) < 2:
+    if not judged.any():
         return None
+    count = np.clip(len(np.unique(groups)) // PATIENTS_A_BIN, 2, MOST_BINS)
     places = np.searchsorted(np.quantile(probabilities, np.arange(1, count) / count), probabilities)
     bins = [places == each for each in np.unique(places)]
     predicted = np.array([probabilities[rows].mean() for rows in bins])
