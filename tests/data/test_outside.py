@@ -32,6 +32,7 @@ def frames(tmp_path):
         (["polyp,lesion.png"], "normal", "Normal", ("normal", "normal", ("normal", "polyp"))),
         (["polyp,lesion.png", "Healthy,"], None, None, ("Healthy", "Healthy", ("Healthy", "polyp"))),
         (["adenoma,lesion.png", "normal,empty.png"], None, None, ("normal", "normal", ("normal", "adenoma"))),
+        (["adenoma,lesion.png", "control,empty.png"], None, None, ("control", "control", ("control", "adenoma"))),
         (["3a,lesion.png", "Marsh 0,empty.png"], "0", None, ("Marsh 0", "Marsh 0", ("Marsh 0", "Marsh 3a"))),
         (["a,lesion.png", "healthy,"], "z", None, ("z", "healthy", ("healthy", "a", "z"))),
         (["a,lesion.png", "b,lesion.png"], "rest", None, ("rest", "rest", ("rest", "a", "b"))),
@@ -48,6 +49,12 @@ def test_the_outside_joins_the_classes_and_masks_then_only_label(frames, kinds, 
     assert not found.problems
     assert not found.classes_go_with_size
     assert max(one.coverage.median for one in found.classes if one.coverage) == pytest.approx(FIELD.mean())
+
+
+def test_an_unmarked_class_that_may_be_the_healthy_one_is_pointed_out(frames):
+    path = frames("polyp,lesion.png", "control,")
+    assert "control has no masks and counts as a disease" in villi.check(path).cautions[0]
+    assert villi.check(path, layout=Layout(healthy="control")).outside == "control"
 
 
 def test_a_lesion_whose_mask_is_empty_is_reported(frames):

@@ -221,7 +221,7 @@ def test_a_folder_that_is_no_data_set_points_to_its_table(tmp_path):
 
 @pytest.mark.parametrize("order", ["Normal, precancer,cancer", "normal < precancer < gone < cancer"])
 def test_any_classes_may_be_ordered(tmp_path, order):
-    path = table(tmp_path, "image,label", "a,cancer", "b,normal", "c,precancer")
+    path = table(tmp_path, "image,label", "a,cancer.", "b,normal", "c,precancer")
     dataset = read_dataset(path, Layout(order=order))
     assert (dataset.classes, dataset.healthy, dataset.graded) == (("normal", "precancer", "cancer"), "normal", True)
     assert read_dataset(path, Layout(order=order, healthy="cancer")).healthy == "cancer"

@@ -22,7 +22,20 @@ def film(path, seed=0):
 
 
 @pytest.mark.parametrize(
-    "typed", ["90", "90,0", "1:30", "01:30.0", "00:01:30", "1m30s", "1 min 30", "1,5 min", "1'30\"", "0 days 00:01:30"]
+    "typed",
+    [
+        "90",
+        "90,0",
+        "9.0E+01",
+        "1:30",
+        "01:30.0",
+        "00:01:30",
+        "1m30s",
+        "1 min 30",
+        "1,5 min",
+        "1'30\"",
+        "0 days 00:01:30",
+    ],
 )
 def test_a_time_is_read_as_people_type_it(typed):
     assert as_seconds(typed) == 90
@@ -56,7 +69,7 @@ def test_each_video_is_its_own_patient_unless_patients_are_given(tmp_path):
 
 @pytest.mark.parametrize("pattern", [None, r"^(P\d+)"])
 def test_a_sheet_gives_videos_their_labels_and_stretches(tmp_path, pattern):
-    sheet = table(tmp_path, "patient,label,start,end", "P1,x,1:00,2:00", "P1,x,5:00,", "P2,y,,", "P3,y,,")
+    sheet = table(tmp_path, "patient,label,start,end", "P1,x,1:00,2:00", "P1,x,5:00,", "P2,y,,", "P3,y,,", "As of May")
     dataset = read_dataset(lay_out(tmp_path / "v", "P1.mp4", "P2.avi"), Layout(patients=sheet, patient_pattern=pattern))
     expected = [("P1", "x", 60, 120), ("P1", "x", 300, None), ("P2", "y", None, None)]
     assert columns(dataset.rows, "patient", "label", "start", "end") == expected

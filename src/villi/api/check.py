@@ -13,6 +13,7 @@ from villi.data.outside import with_outside
 from villi.data.reader import read_dataset
 from villi.data.survey import Facts, survey
 from villi.errors import VilliError
+from villi.tissue.giveaways import find_giveaways
 from villi.words import bulleted, counted
 
 MOST_SIZES = 3  # the commonest, in the text
@@ -153,7 +154,11 @@ def check(data: Data, *, outside: str | None = None, layout: Layout = DEFAULT_LA
         leaks=tuple(checks.leaks(rows, facts)),
         classes_go_with_size=checks.size_gives_class(rows, facts),
         problems=(*unreadable, *checks.problems(readable, facts)),
-        cautions=(*checks.cautions(readable, facts), *([] if dataset.splittable else [checks.patient_advice(dataset)])),
+        cautions=(
+            *checks.cautions(readable, facts),
+            *map(str, find_giveaways(rows, jobs=jobs)),
+            *([] if dataset.splittable else [checks.patient_advice(dataset)]),
+        ),
     )
 
 

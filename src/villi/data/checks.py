@@ -99,6 +99,11 @@ def cautions(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
         found.append(f"the sheet lists {counted(len(dataset.absent), 'patient')} with no images{who}")
     if dataset.outside is None and 0 < (masked := sum(row.mask is not None for row in rows)) < len(rows):
         found.append(f"{masked} of the {len(rows)} images have a mask; the others are measured whole")
+    whole = {row.label or "" for row in rows} - {row.label for row in rows if row.annotation}
+    if dataset.outside and whole and all(row.label != dataset.healthy for row in rows):
+        found.append(
+            f"{listed(sorted(whole))} has no masks and counts as a disease; if it is healthy, say so with --healthy"
+        )
     if rows and rows[0].patient is not None:
         counts = {label: len({rows[i].patient for i in members}) for label, members in _members(dataset).items()}
         if few := [f"{label} ({counts[label]})" for label in dataset.classes if 1 < counts[label] < FEW_PATIENTS]:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from villi.data.files import VIDEO_SUFFIXES, decoding, is_image
 from villi.data.names import PATIENT_NUMBER, find_class, key, natural, plain_patient, usual_healthy
-from villi.data.polygons import is_labelme, is_polygons
+from villi.data.polygons import is_labelme
 from villi.data.records import Record
 from villi.errors import VilliError, located
 
@@ -70,9 +70,10 @@ def pair_masks(records: Sequence[Record], root: Path, *, beside: bool) -> None:
     @cache
     def by_stem(folder: Path) -> dict[str, list[Path]]:
         masks: dict[str, list[Path]] = {}
-        for path in _entries(folder):
-            if is_polygons(path) or is_image(path):
-                masks.setdefault(path.stem, []).append(path)
+        for path in filter(is_image, _entries(folder)):
+            masks.setdefault(path.stem, []).append(path)
+        for path in filter(is_labelme, _entries(folder)):
+            masks.setdefault(path.stem, [path])
         return masks
 
     searched, used = set(), set()
@@ -80,7 +81,6 @@ def pair_masks(records: Sequence[Record], root: Path, *, beside: bool) -> None:
         image = PurePosixPath(record.cells["image"])
         if beside and image.name and is_labelme(root / image.with_suffix(".json")):
             record.cells["mask"] = str(image.with_suffix(".json"))
-            continue
         if (folder := mask_folder(image.parent)) is None or not by_stem(folder):
             continue
         searched.add(folder)

@@ -16,6 +16,7 @@ BACKGROUND, IGNORE = "background", "ignore"
 COLOUR_LIST = "labelmap.txt"  # CVAT's: a line of `name:red,green,blue::` for each class
 NAME_LISTS = ("class_names.txt", "label_names.txt")  # labelme's: the name of each number, from 0
 
+_COLOUR_LINE = re.compile(r"^([^#:\n]+):(\d+,\d+,\d+):", re.MULTILINE)
 _CHANNELS = re.compile(r"(?:rgb)?[(\[]?(\d{1,3})[,; ] ?(\d{1,3})[,; ] ?(\d{1,3})[)\]]?")
 
 
@@ -59,11 +60,12 @@ def list_beside(mask: Path) -> Path | None:
 
 
 def read_list(path: Path) -> Legend:
+    """Empty for another kind of file that has the same name."""
     from ftfy import guess_bytes
 
     with located(path), decoding("list of classes"):
-        lines = [line for line in guess_bytes(path.read_bytes())[0].lstrip("\ufeff").splitlines() if line.strip()]
-        if path.name == COLOUR_LIST:
-            fields = [line.split(":") for line in lines if not line.startswith("#")]
-            return tuple((as_value(colour), as_name(name)) for name, colour, *_ in fields)
-    return tuple((str(number), name) for number, name in enumerate(n for n in map(as_name, lines) if n != IGNORE))
+        text = guess_bytes(path.read_bytes())[0].lstrip("\ufeff")
+    if path.name == COLOUR_LIST:
+        return tuple((as_value(colour), as_name(name)) for name, colour in _COLOUR_LINE.findall(text))
+    names = [name for name in map(as_name, text.splitlines()) if name not in ("", IGNORE)]
+    return tuple((str(number), name) for number, name in enumerate(names)) if names[:1] == [BACKGROUND] else ()

@@ -1,5 +1,6 @@
 """What a mask stores, and not what a viewer shows: its numbers, a palette's indices, or its colours."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -51,8 +52,10 @@ def _of_file(path: Path) -> Stored:
                 found = stored(opened if opened.mode == "P" else np.asarray(opened))
                 depth = start[PNG_DEPTH] if opened.format == "PNG" and opened.mode == "L" else 8
                 samples = found.samples // (255 // (2**depth - 1))  # Pillow stretches 2 and 4 bits
-                return Stored(upright(samples, opened.getexif().get(ORIENTATION_TAG)), found.palette)
-    return Stored(decode_image(path), lossy=start.startswith(JPEG_START))
+                with suppress(Exception):  # malformed EXIF is passed over, as it is in the mask's image
+                    samples = upright(samples, opened.getexif().get(ORIENTATION_TAG))
+                return Stored(samples, found.palette)
+    return Stored(decode_image(path, bits=16), lossy=start.startswith(JPEG_START))
 
 
 def _of_tiff(path: Path) -> Stored:
@@ -65,7 +68,7 @@ def _of_tiff(path: Path) -> Stored:
         if tiff.series[0].size > page.size:
             raise VilliError("the mask is a stack of channels or slices; export one image that numbers the classes")
         if page.samplesperpixel > 1 or page.imagedepth > 1:
-            return Stored(decode_image(path))
+            return Stored(decode_image(path, bits=16))
         samples = upright(page.asarray(maxworkers=1)[..., None], page.tags.valueof(ORIENTATION_TAG))
         if page.photometric != tifffile.PHOTOMETRIC.PALETTE:
             return Stored(samples)

@@ -68,7 +68,8 @@ def spellings(names: Iterable[str]) -> dict[str, str]:
 
 def class_names(labels: Collection[str]) -> dict[str, str]:
     """Each label's class. Bare grades such as 0 are Marsh's only beside `Marsh …` or a grade such as 3a."""
-    classes = spellings(labels)
+    usual = spellings(map(_unstopped, labels))
+    classes = {label: usual[_unstopped(label)] for label in labels}
     matches = {label: match for label in classes if (match := _marsh(label))}
     named = any(match["named"] for match in matches.values())
     lettered = any(map(_is_lettered, matches.values()))
@@ -81,7 +82,11 @@ def find_class(label: str, classes: Collection[str]) -> str | None:
     """The class that a label names, in any of its spellings."""
     by_key = {key(name): name for name in classes}
     match = _marsh(label)
-    return by_key.get(key(label)) or (by_key.get(key(_grade(match))) if match else None)
+    return (
+        by_key.get(key(label))
+        or by_key.get(key(_unstopped(label)))
+        or (by_key.get(key(_grade(match))) if match else None)
+    )
 
 
 def as_class(label: str, classes: Collection[str]) -> str:
@@ -91,6 +96,11 @@ def as_class(label: str, classes: Collection[str]) -> str:
 
 def is_marsh(name: str) -> bool:
     return (match := _marsh(name)) is not None and name == _grade(match)
+
+
+def _unstopped(label: str) -> str:
+    """Without the full stop after a word, as in `polyp.`; an abbreviation such as `o.B.` keeps it."""
+    return label[:-1] if re.fullmatch(r"[^.]+\.", label) else label
 
 
 def _marsh(label: str) -> re.Match[str] | None:

@@ -16,8 +16,7 @@ def with_outside(dataset: Dataset, outside: str | None) -> Dataset:
     """
     if outside is not None and not outside.strip():
         raise VilliError("--outside needs a label, such as healthy")
-    usual = dataset.healthy or names.find_class("normal", dataset.classes) or "healthy"
-    label = names.as_class(outside or dataset.outside or usual, dataset.classes)
+    label = names.as_class(outside or dataset.outside or dataset.healthy or _lesion_free(dataset), dataset.classes)
     rows = [_without_empty_mask(row) if row.label == label else row for row in dataset.rows]
     marked = {row.label for row in rows if row.mask or row.box}
     if outside is not None and not marked:
@@ -36,6 +35,17 @@ def with_outside(dataset: Dataset, outside: str | None) -> Dataset:
         graded=dataset.graded and (label == healthy or label in dataset.classes),
         outside=label,
     )
+
+
+def _lesion_free(dataset: Dataset) -> str:
+    """The class called normal, or the one of two whose masks are all empty, or else a new one."""
+    empty = (
+        label
+        for label in dataset.classes
+        if len(dataset.classes) == 2
+        and all(row.has_empty_mask() if row.label == label else row.mask for row in dataset.rows)
+    )
+    return names.find_class("normal", dataset.classes) or next(empty, "healthy")
 
 
 def _without_empty_mask(row: Row) -> Row:

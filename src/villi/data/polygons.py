@@ -35,8 +35,9 @@ def is_polygons(path: Path) -> bool:
 
 
 def is_labelme(path: Path) -> bool:
+    """Whether a file met in a folder is meant as labelme's, even if it is damaged."""
     with suppress(VilliError), decoding("file"):
-        return not isinstance(_read(path), Coco)
+        return is_polygons(path) and path.is_file() and b'"shapes"' in path.read_bytes()
     return False
 
 

@@ -72,7 +72,7 @@ def read_dataset(
         labels.add(names.as_class(outside, labels))
     classes, healthy = _arranged(labels, layout, labelled)
     seen = {names.key(row.patient or "") for row in rows}
-    listed = {names.key(row.cells["patient"]): row.cells["patient"] for row in patients if row.cells["patient"]}
+    listed = {names.key(row.cells["patient"]): row.cells["patient"] for row in patients if _is_patient(row)}
     dataset = Dataset(
         path=path,
         rows=rows,
@@ -147,8 +147,14 @@ def _arranged(labels: Collection[str], layout: Layout, labelled: bool) -> tuple[
             "The tissue around masks or boxes gets its class from --outside"
         )
     if order and (odd := [name for name in classes if order.count(name) != 1]):
-        raise VilliError(f"--order must name each class once, as in {'<'.join(classes)!r}; mend {', '.join(odd)}")
+        raise VilliError(f"--order must name each class once, from healthy to worst; mend {', '.join(odd)}")
     return tuple(sorted(classes, key=order.index) if order else classes), healthy
+
+
+def _is_patient(row: Record) -> bool:
+    """A row with nothing but some words in its first cell is a note."""
+    patient = row.cells["patient"]
+    return bool(patient) and bool(sum(map(bool, row.cells.values())) > 1 or re.fullmatch(r"\w\S*", patient))
 
 
 def _patients(layout: Layout) -> list[Record]:

@@ -9,7 +9,7 @@ from villi.errors import VilliError
 TIMES = ("start", "end", "time")
 FORMS = "write it as 90, 1:30 or 1m30s"
 
-_NUMBER = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)"
+_NUMBER = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d\d?)?"
 _CLOCK = re.compile(r"(?:0 days?,? )?(?:(?:(\d+):(?=[0-5]?\d:))?(\d+))?:([0-5]\d(?:[.,]\d+)?)(?: ?min)?")
 _UNITS = re.compile(
     rf"(?:({_NUMBER}) ?(?:h|hrs?|hours?)\.? ?)?"
@@ -17,7 +17,7 @@ _UNITS = re.compile(
     rf"(?:({_NUMBER}) ?(?:s|secs?|seconds?|[\"”]|''|′′)?\.?)?"
 )
 _AMBIGUOUS = re.compile(r"[1-9],\d{3}|\d+ ?h ?\d+")  # thousands or decimals; minutes or seconds
-_NO_TIME = frozenset({"", "-", "–", "—", "n/a", "na"})
+_NO_TIME = frozenset({"", "-", "–", "—", "n/a", "na", "nan"})
 
 
 def as_seconds(text: str) -> float:
