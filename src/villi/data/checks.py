@@ -1,21 +1,17 @@
 """What would make a study's numbers wrong or misleading, found before any long work."""
 
-import os
 import re
 import shlex
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain
+from collections.abc import Sequence
 from statistics import median
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from villi.arrays import Indices
-from villi.data.copies import likeness
 from villi.data.dataset import Dataset, Row
 from villi.data.names import PATIENT_NUMBER, strays
 from villi.data.survey import Facts
+from villi.data.ties import joined, places_of, resaved, same_picture, sharing, ties
 from villi.words import MOST_BULLETS, counted, listed
 
 SIZE_BINS = 8
@@ -36,22 +32,12 @@ def groups(rows: Sequence[Row], facts: Sequence[Facts]) -> Indices:
 
     Rows belong together if they share a patient, a frame, a file or a picture, or other rows link them.
     """
-    return _joined(len(rows), _ties(rows, facts).values())
+    return joined(len(rows), ties(rows, facts).values())
 
 
 def pictures(facts: Sequence[Facts]) -> Indices:
     """Number the pictures and videos, from 0 in order of first appearance. Copies and parts of one count as it."""
-    return _joined(len(facts), _same_picture(facts).values())
-
-
-def connected(count: int, links: ArrayLike) -> Indices:
-    """Number the sets of items that the linked pairs join, from 0 in order of first appearance."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    ones, others = np.asarray(links, np.intp).reshape(-1, 2).T
-    graph = coo_array((np.ones(len(ones)), (ones, others)), shape=(count, count))
-    return connected_components(graph, directed=False)[1].astype(np.intp)
+    return joined(len(facts), same_picture(facts).values())
 
 
 def problems(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
@@ -73,17 +59,13 @@ def cautions(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
             f"{sum(map(len, copies)) - len(copies)} of the images repeat another, and count again: "
             + listed(f"{rows[members[1]]} repeats {rows[members[0]]}" for members in copies)
         )
-    strangers = (
-        list({rows[i].patient or rows[i].path: rows[i] for i in members}.values()) for members in _copies(facts)
-    )
-    if resaved := [f"{one} and {other}" for one, other, *_ in (each for each in strangers if len(each) > 1)]:
-        found.append(
-            f"some images are copies, saved again or resized, and stay on one side of every split: {listed(resaved)}"
-        )
+    owners = ({rows[i].patient or rows[i].path: str(rows[i]) for i in members} for members in resaved(facts))
+    if pairs := [" and ".join(list(each.values())[:2]) for each in owners if len(each) > 1]:
+        found.append(f"copies that were saved again or resized stay on one side of every split: {listed(pairs)}")
     if size_gives_class(rows, facts):
         sizes = [
             f"{label} {median(facts[i].width for i in members):g}×{median(facts[i].height for i in members):g}"
-            for label, members in _indices(row.label for row in rows).items()
+            for label, members in places_of(row.label for row in rows).items()
         ]
         found.append(
             f"the classes go with image size (typically {listed(sorted(sizes))}), so a method may tell "
@@ -109,7 +91,7 @@ def cautions(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
         if few := [f"{label} ({counts[label]})" for label in dataset.classes if 1 < counts[label] < FEW_PATIENTS]:
             found.append(f"some classes have few patients, so their figures are uncertain: {listed(few)}")
         filed = {(row.patient, row.label) for row in rows if not (row.line or row.mask_class)}
-        folders = _indices(patient for patient, _ in filed)
+        folders = places_of(patient for patient, _ in filed)
         if mixed := sorted(str(patient) for patient, labels in folders.items() if len(labels) > 1):
             found.append(f"the same patient is found in several class folders, and counts once: {listed(mixed)}")
     elif rows and (rows[0].split or rows[0].fold):
@@ -156,16 +138,16 @@ def patient_patterns(names: Sequence[str]) -> list[tuple[str, list[str]]]:
 
 def duplicates(facts: Sequence[Facts]) -> list[list[int]]:
     """The sets of rows whose pixels are identical."""
-    return _shared(fact.digest for fact in facts)
+    return sharing(fact.digest for fact in facts)
 
 
 def leaks(rows: Sequence[Row], facts: Sequence[Facts]) -> list[str]:
     """The patients, frames and images that lie on both sides of a given split, or in several folds."""
-    found, ties = [], _ties(rows, facts)
+    found, tied = [], ties(rows, facts)
     for column in ("split", "fold"):
         sides = [getattr(row, column) for row in rows]
         told: set[int] = set()
-        for kind, sets in ties.items():
+        for kind, sets in tied.items():
             for members in sets:
                 examples = {sides[i]: rows[i] for i in reversed(members)}
                 if len(examples) > 1 and (kind in ("pixels", "copy") or not told.issuperset(members)):
@@ -200,7 +182,7 @@ def size_gives_class(rows: Sequence[Row], facts: Sequence[Facts]) -> bool:
 
 def _members(dataset: Dataset) -> dict[str, list[int]]:
     """The rows that show each class. An annotated one shows the outside too."""
-    own = _indices(row.label for row in dataset.rows)
+    own = places_of(row.label for row in dataset.rows)
     if dataset.outside is not None:
         own.setdefault(dataset.outside, []).extend(i for i, row in enumerate(dataset.rows) if row.annotation)
     return {label: own.get(label, []) for label in dataset.classes}
@@ -239,42 +221,6 @@ def _untrained(dataset: Dataset) -> list[str]:
         if len(folds := {rows[i].fold for i in members} - {None}) == 1:
             found.append(f"class {label} is only in fold {folds.pop()}, so it has no training rows when that is tested")
     return found
-
-
-def _ties(rows: Sequence[Row], facts: Sequence[Facts]) -> dict[str, list[list[int]]]:
-    return {
-        "patient": _shared(row.patient for row in rows),
-        "frame": _shared(row.frame for row in rows),
-        "file": _shared(os.path.normpath(row.path) for row in rows),
-    } | _same_picture(facts)
-
-
-def _same_picture(facts: Sequence[Facts]) -> dict[str, list[list[int]]]:
-    return {"pixels": _shared(fact.whole or fact.digest for fact in facts), "copy": _copies(facts)}
-
-
-def _copies(facts: Sequence[Facts]) -> list[list[int]]:
-    """The sets of rows whose pictures differ only as saving again or resizing makes them."""
-    prints = tuple(sorted({fact.fingerprint for fact in facts} - {b""}))
-    numbers = dict(zip(prints, connected(len(prints), likeness(prints).copies).tolist(), strict=True))
-    sets = _shared(numbers.get(fact.fingerprint) for fact in facts)
-    return [members for members in sets if len({facts[i].whole or facts[i].digest for i in members}) > 1]
-
-
-def _joined(count: int, kinds: Iterable[list[list[int]]]) -> Indices:
-    return connected(count, [(members[0], other) for members in chain.from_iterable(kinds) for other in members[1:]])
-
-
-def _indices(values: Iterable[Hashable]) -> dict[Hashable, list[int]]:
-    indices = defaultdict(list)
-    for index, value in enumerate(values):
-        if value is not None:
-            indices[value].append(index)
-    return dict(indices)
-
-
-def _shared(values: Iterable[Hashable]) -> list[list[int]]:
-    return [members for members in _indices(values).values() if len(members) > 1]
 
 
 def _column_options(row: Row) -> list[str]:

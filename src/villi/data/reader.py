@@ -10,7 +10,7 @@ from pathlib import Path
 
 from villi.data import names
 from villi.data.dataset import DEFAULT_LAYOUT, Data, Dataset, Layout, Row
-from villi.data.files import TABLE_SUFFIXES, VIDEO_SUFFIXES, is_image
+from villi.data.files import IMAGE_SUFFIXES, TABLE_SUFFIXES, VIDEO_SUFFIXES, is_image
 from villi.data.folders import folder_records, pair_masks
 from villi.data.images import shared_bits
 from villi.data.legends import as_legend
@@ -34,6 +34,7 @@ from villi.errors import VilliError, located, refuse
 
 TABLE = "labels.csv"  # what villi calls the tables that it writes
 SYNTHETIC_MARK = "SYNTHETIC.txt"
+STILLS = tuple(IMAGE_SUFFIXES - {".dcm", ".dicom"})
 YES = frozenset({"yes", "y", "true", "1"})
 
 
@@ -192,9 +193,10 @@ def list_records(
                 record.cells[name] = cell and posixpath.normpath(cell.replace("\\", "/"))
     else:
         records = [Record({"image": path.name})]
-    records = [replace(record, video=is_video(_root(path) / record.cells["image"])) for record in records]
+    root = _root(path)
+    records = [replace(record, video=True) if _is_video(root, record) else record for record in records]
     if "mask" not in records[0].cells:
-        pair_masks(records, _root(path), beside=labelled)
+        pair_masks(records, root, beside=labelled)
     if layout.patient_pattern is not None:
         find_patients(records, layout.patient_pattern)
     if records[0].line or patients:
@@ -204,6 +206,12 @@ def list_records(
     if layout.patients is not None:
         join_patients(records, patients, place_of(layout.patients), labelled)
     return with_stretches(records, patients)
+
+
+def _is_video(root: Path, record: Record) -> bool:
+    """Only a file that may be DICOM is opened."""
+    name = record.cells["image"]
+    return not name.lower().endswith(STILLS) and is_video(root / name)
 
 
 def _coco_records(path: Path) -> list[Record]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from villi.arrays import Array, Indices
-from villi.data.checks import connected
+from villi.data.ties import connected
 
 
 def deal_folds(labels: Indices, groups: Indices, count: int, seed: int) -> Indices:
