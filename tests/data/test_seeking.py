@@ -8,6 +8,7 @@ import pytest
 from pydicom import uid
 
 from tests.data.samples import clip, cut, dicom, error, video
+from villi.data.pixels import as_levels
 from villi.data.video import Frame, VideoReader, decode_frames, duration, frame_at, read_frames
 from villi.errors import VilliError
 
@@ -121,11 +122,14 @@ def test_pixels_are_converted_once_and_only_when_asked_for(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize("grey", [False, True])
-def test_a_thumbnail_is_the_image_shrunk(tmp_path, grey):
-    path = video(tmp_path / "a.mp4", clip(1, (96, 128)), prepare=lambda stream: stream.set_display_rotation(90))
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuvj422p", "yuv420p10le", "gray"])
+def test_a_thumbnail_is_the_image_shrunk(tmp_path, grey, pixels):
+    path = video(
+        tmp_path / "a.mp4", clip(1, (96, 128)), pixels=pixels, prepare=lambda stream: stream.set_display_rotation(90)
+    )
     frame = frame_at(path, 0)
     small = cv2.resize(frame.image, (48, 64), interpolation=cv2.INTER_AREA)
     small = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if grey else small
-    for same in (frame, Frame(0, 0, frame.image), Frame(0, 0, frame.image * np.uint16(257))):
+    for same in (frame, Frame(0, 0, frame.image), Frame(0, 0, as_levels(frame.image))):
         assert error(same.thumbnail(64, grey=grey), small) < 4
         assert same.thumbnail(500, grey=grey).shape[:2] == (128, 96)

@@ -41,8 +41,8 @@ class Frame:
                 return self._source.thumbnail(side, grey)
         image = self._source
         width, height = fitted(image.shape[1], image.shape[0], side)
-        small = with_channels(halved(cv2.resize(image, (2 * width, 2 * height))) if max(image.shape) > side else image)
-        small = small.copy() if small.dtype == np.uint8 else (as_levels(small) >> 8).astype(np.uint8)
+        small = with_channels(shrunk(image, width, height))
+        small = small if small.dtype == np.uint8 else (as_levels(small) >> 8).astype(np.uint8)
         rgb = np.ascontiguousarray(small[..., :3]) if small.shape[2] > 2 else small[..., :1].repeat(3, axis=2)
         return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) if grey else rgb
 
@@ -58,6 +58,8 @@ def fitted(width: int, height: int, side: int) -> tuple[int, int]:
     return max(1, round(width * factor)), max(1, round(height * factor))
 
 
-def halved(image: Array) -> Array:
-    """Sampling at twice a thumbnail's size and halving that costs far less than averaging every pixel."""
-    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+def shrunk(image: Array, width: int, height: int) -> Array:
+    """Sampling at twice the size and halving that costs far less than averaging every pixel."""
+    if image.shape[1] <= 2 * width:
+        return cv2.resize(image, (width, height))
+    return cv2.resize(cv2.resize(image, (2 * width, 2 * height)), (width, height), interpolation=cv2.INTER_AREA)

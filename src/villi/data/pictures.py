@@ -1,21 +1,24 @@
 """FFmpeg's decoded frames, turned into what a player shows."""
 
+import re
 import threading
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from typing import Any
 
 import av
+import cv2
 import numpy as np
 from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
 from villi.arrays import Array, Image
 from villi.data.display import turned
-from villi.data.frame import fitted, halved
+from villi.data.frame import fitted, shrunk
 from villi.data.pixels import check_area
 
 BT_709, UNTAGGED = 1, 2  # FFmpeg's numbers for a matrix, primaries and a transfer curve
+PLANAR = re.compile(r"yuvj?4\d\dp")  # of 8 bits
 HD_WIDTH, SD_HEIGHT = 1280, 576  # as in mpv, untagged video this wide, or higher than this, is BT.709
 
 
@@ -32,7 +35,7 @@ _converters = _Converters()
 class VideoPicture:
     def __init__(self, frame: Any, size: tuple[int, int], turn: tuple[bool, int, int]) -> None:
         self.frame, self.size, self.turn = frame, size, turn
-        if frame.colorspace == UNTAGGED and _is_hd(frame):
+        if frame.colorspace == UNTAGGED and (frame.width >= HD_WIDTH or frame.height > SD_HEIGHT):
             frame.colorspace = BT_709
 
     def image(self) -> Image:
@@ -42,10 +45,20 @@ class VideoPicture:
     def thumbnail(self, side: int, grey: bool) -> Array:
         width, height = fitted(*self.size, side)
         converter, form = (_converters.grey, "gray") if grey else (_converters.small, "rgb24")
-        twice = converter.reformat(
-            self.frame, 2 * width, 2 * height, form, interpolation="FAST_BILINEAR", dst_color_range="JPEG", threads=1
-        )
-        return turned(halved(twice.to_ndarray()), *self.turn)
+        frame = _shrunk(self.frame, width, height) if PLANAR.fullmatch(self.frame.format.name) else self.frame
+        small = converter.reformat(frame, width, height, form, interpolation="AREA", dst_color_range="JPEG", threads=1)
+        return turned(small.to_ndarray(), *self.turn)
+
+
+def _shrunk(frame: Any, width: int, height: int) -> Any:
+    """OpenCV reads only the pixels that it needs, where FFmpeg's scaler reads every row."""
+    luma, *chroma = (
+        np.frombuffer(each, np.uint8).reshape(-1, each.line_size)[:, : each.width] for each in frame.planes
+    )
+    stack = np.array([shrunk(luma, width, height), *(cv2.resize(smooth, (width, height)) for smooth in chroma)])
+    small = av.VideoFrame.from_ndarray(stack, "yuvj444p" if "j" in frame.format.name else "yuv444p")
+    small.colorspace, small.color_range = frame.colorspace, frame.color_range
+    return small
 
 
 def pictures(frames: Iterable[Any], stream: Any) -> Iterator[VideoPicture]:
@@ -58,11 +71,6 @@ def pictures(frames: Iterable[Any], stream: Any) -> Iterator[VideoPicture]:
         turn, whole = _turn(first), chain([first], run)  # noqa: B031
         for frame in _deinterlaced(whole, first) if first.interlaced_frame else whole:
             yield VideoPicture(frame, size, turn)
-
-
-def _is_hd(frame: Any) -> bool:
-    """Motion JPEG is BT.601 at any size, and its decoder tags it so."""
-    return frame.width >= HD_WIDTH or frame.height > SD_HEIGHT
 
 
 def _form(frame: Any) -> tuple[int, int, str, bool]:
