@@ -245,4 +245,5 @@ def test_real_grades_are_split_and_their_coverage_reported(real_data, tmp_path):
     assert counts == {"healthy": 0, "barretts": 92, "suspicious": 34, "dysplasia": 9, "cancer": 9}
     shares = [(np.asarray(PIL.Image.open(path)) == 1).mean() for path in folder.glob("grades/*")]
     assert result.classes[1].coverage.median == pytest.approx(np.median(shares))
+    assert result.images == result.masks == sum(size.images for size in result.sizes) == 92
     assert not result.problems

@@ -128,7 +128,8 @@ def check(data: Data, *, outside: str | None = None, layout: Layout = DEFAULT_LA
     facts = [found for found in surveyed if isinstance(found, Facts)]
     rows = tuple(row for row, found in zip(dataset.rows, surveyed, strict=True) if isinstance(found, Facts))
     readable = replace(dataset, rows=rows)
-    sizes = Counter((fact.width, fact.height) for fact in facts)
+    measured = {(row.path, row.start) if row.annotation else i: facts[i] for i, row in enumerate(rows)}
+    sizes = Counter((fact.width, fact.height) for fact in measured.values())
     marked = defaultdict(list)
     for row, fact in zip(rows, facts, strict=True):
         if fact.coverage is not None:
@@ -140,7 +141,7 @@ def check(data: Data, *, outside: str | None = None, layout: Layout = DEFAULT_LA
         videos=sum(row.video for row in dataset.rows),
         patients=_patients(dataset.rows),
         absent=dataset.absent,
-        masks=sum(row.mask is not None for row in dataset.rows),
+        masks=_images([row for row in dataset.rows if row.mask]),
         boxes=sum(row.box is not None for row in dataset.rows),
         classes=tuple(_class_count(dataset, label, marked[label]) for label in dataset.classes),
         healthy=dataset.healthy,
