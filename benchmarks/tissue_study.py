@@ -1,88 +1,125 @@
 """The figures of docs/tissue.md: `python -m benchmarks.tissue_study DATA_FOLDER`."""
 
 import argparse
-import tempfile
-from contextlib import closing
-from functools import cache, partial
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
 
 import villi
-from benchmarks.ladder_sets import Set
 from benchmarks.markdown import table
-from benchmarks.timing import best_times
-from villi import synthetic
-from villi.arrays import Array, Image
-from villi.data.video import decode_frames
-from villi.tissue import Cause, exportable, find_tissue, is_frame
+from tests.tissue.lettering import trials
+from villi.arrays import Array, Image, Region
+from villi.data.dataset import Row
+from villi.data.reader import read_dataset
+from villi.tissue import Cause, Overlays, blanked, exportable, find_tissue, ocr
+from villi.tissue.planes import resized
 
-FRAMES = "cvc-clinicdb"
-PATCHES = ("laryngeal", "kth-tips", "curet-scale")
-
-
-@cache
-def images(folder: Path) -> Array:
-    return Set(folder)["image"]
+DATE_OR_NAME = re.compile(r"\d\d[/:.-]\d\d|\d{4}|[A-Za-z]{4}")
+WINDOW = 64
 
 
-def causes(data: Path) -> str:
-    counts = sum(np.bincount(find_tissue(each).causes.ravel(), minlength=len(Cause)) for each in images(data / FRAMES))
-    shares = counts / counts[: Cause.OUTSIDE].sum()
-    rows = [[f"`{cause.name}`", f"{shares[cause]:.1%}"] for cause in Cause if cause < Cause.OUTSIDE]
-    return table(["Cause", "Share of the field in CVC-ClinicDB"], rows)
+def rows_of(data: Path, name: str) -> list[Row]:
+    """Of Kvasir-SEG, only the frames that nothing was developed on."""
+    rows = read_dataset(data / name / "labels.csv").rows
+    return [row for row in rows if name != "kvasir-seg" or int(row.path.stem) > 850]
 
 
-def checks(data: Path) -> str:
-    def blanked_share(image: Image) -> float:
-        return 1 - exportable(image)[find_tissue(image).causes < Cause.OUTSIDE].mean()
-
-    sets = {f"`{name}`": images(data / name) for name in (FRAMES, *PATCHES)}
-    for video in sorted(data.glob("video/*.mp4")):
-        with closing(decode_frames(video)) as frames:
-            sets[f"`video/{video.name}`"] = [frame.image for frame in frames]
-    rows = [
-        [name, f"{len(own):,}", sum(map(is_frame, own)), f"{np.mean(list(map(blanked_share, own))):.2%}"]
-        for name, own in sets.items()
-    ]
-    return table(["Set", "Images", "With a field of view", "Blanked, without added text"], rows)
+def words(picture: Image) -> list[str]:
+    """What looks like a date, a time or a name to the recogniser, in a copy of 1,280 px that it has not seen before."""
+    large = resized(picture, 1280 / max(picture.shape))
+    return [text for line in ocr.detect(large) if DATE_OR_NAME.search(text := ocr.read(large, line))]
 
 
-def halves(data: Path) -> str:
-    sizes, agreement = [], []
-    for image in images(data / FRAMES):
-        whole = find_tissue(image)
-        half = find_tissue(cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), whole=True)
-        sizes.append(abs(2 * (half.field_size or 0) / whole.field_size - 1))
-        agreement.append(np.mean(half.usable == whole.usable[::2, ::2]))
-    rows = [
-        ["Change in the field's relative size", f"{np.median(sizes):.1%}", f"{max(sizes):.1%}"],
-        ["Pixels on which the masks agree", f"{np.median(agreement):.1%}", f"{min(agreement):.1%}"],
-    ]
-    return table(["CVC-ClinicDB at half size", "Median", "Worst"], rows)
+def lesions(data: Path) -> str:
+    found = []
+    for name in "cvc-clinicdb", "barretts", "kvasir-seg":
+        pairs = ((row.picture(), row) for row in rows_of(data, name))
+        lost = [1 - exportable(image)[row.marked(image.shape[:2])].mean() for image, row in pairs]
+        found.append([f"`{name}`", len(lost), sum(share > 0.05 for share in lost)])
+    return table(["Set", "Frames", "Lose over 5% of the lesion"], found)
 
 
-def patches(data: Path) -> str:
-    with tempfile.TemporaryDirectory() as scratch:
-        labels, out = data / FRAMES / "labels.csv", Path(scratch) / "patches"
-        cut = villi.patches(labels, out, size=64, outside="healthy", jobs=1, progress=False)
-    rows = [[f"Patches, {label}", f"{count:,}"] for label, count in cut.counts.items()]
-    for words in "too small", "in the way":
-        rows.append([f'Lesions without a patch, "{words}"', sum(words in miss.reason for miss in cut.missed)])
-    return table([f"From {cut.frames} frames", "Count"], [*rows, ["All that gave no patch", len(cut.missed)]])
+def legible(data: Path) -> str:
+    found = []
+    for name in "kvasir-seg", "healthy-colon":
+        counts = np.array([[bool(words(p)) for p in (i, blanked(i))] for i in map(Row.picture, rows_of(data, name))])
+        found.append([f"`{name}`", len(counts), *counts.sum(axis=0)])
+    return table(["Set", "Frames", "Legible text before", "After"], found)
+
+
+def ink(data: Path) -> str:
+    """Burned into the even sequences of CVC-ClinicDB."""
+    frames = [row.picture() for row in rows_of(data, "cvc-clinicdb") if int(str(row.patient)[-1]) % 2 == 0]
+    shares = [share for *_, share in trials(frames, rounds=3)]
+    return table(["Lines", "Ink blanked"], [[len(shares), f"{np.mean(shares):.1%}"]])
+
+
+def rules(data: Path) -> str:
+    """Balanced accuracy of `ladder` on held-out patients, with and without what each rule leaves out."""
+    ladder, found = villi.descriptor("ladder", n_jobs=1), []
+    choices = {"Nothing": [], "`DARK`": [Cause.DARK], "`GLARE`": [Cause.GLARE]}
+    for name in "ce-nbi", "cvc-clinicdb":
+        samples = [(*part, row.patient) for row in rows_of(data, name) for part in _parts(row)]
+        images, causes, labels, patients = zip(*samples, strict=True)
+        found.append([f"`{name}`"])
+        for left_out in choices.values():
+            masked = [villi.with_mask(i, _kept(c, left_out)) for i, c in zip(images, causes, strict=True)]
+            folds = StratifiedGroupKFold(5, shuffle=True, random_state=0)
+            learner = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.5)
+            features = ladder.transform(masked)
+            features /= features.std(axis=0) + 1e-9
+            predicted = cross_val_predict(learner, features, labels, groups=patients, cv=folds)
+            found[-1].append(f"{balanced_accuracy_score(labels, predicted):.1%}")
+    return table(["Left out", *choices], found)
+
+
+def _parts(row: Row) -> Iterator[tuple[Image, Array, str | None]]:
+    """The whole frame; or, with a mask, its windows that are mostly lesion or have none."""
+    image = row.picture()
+    causes = find_tissue(image).causes
+    if row.mask is None:
+        yield image, causes, row.label
+        return
+    marked = row.marked(causes.shape)
+    for y, x in WINDOW * np.argwhere(np.ones(np.array(causes.shape) // WINDOW)):
+        window = np.s_[y : y + WINDOW, x : x + WINDOW]
+        if causes[window].max() < Cause.TEXT and not 0 < marked[window].mean() < 0.5:
+            yield image[window], causes[window], row.label if marked[window].any() else "healthy"
+
+
+def _kept(causes: Array, left_out: Sequence[Cause]) -> Region:
+    scene = causes < Cause.TEXT
+    kept = scene & ~np.isin(causes, left_out)
+    return kept if kept.mean() > 0.1 else scene
 
 
 def speed(data: Path) -> str:
-    small = synthetic.frame(text=True).image
-    frames = small, cv2.copyMakeBorder(cv2.resize(small, (1264, 1080)), 0, 0, 328, 328, cv2.BORDER_CONSTANT)
-    times = best_times([partial(find_tissue, frame) for frame in frames], fewest=100)
-    rows = [["{1}×{0}".format(*each.shape), f"{1000 * time:.1f}"] for each, time in zip(frames, times, strict=True)]
-    return table(["`find_tissue`, a synthetic frame", "ms"], rows)
+    def mean(task: Callable[[Image], object], images: Sequence[Image]) -> str:
+        task(images[-1])
+        start = time.process_time()
+        for image in images:
+            task(image)
+        return f"{1000 * (time.process_time() - start) / len(images):.0f}"
+
+    found = []
+    for name in "cvc-clinicdb", "kvasir-seg":
+        images = [row.picture() for row in rows_of(data, name)[::5]]
+        found += [[f"`{task.__name__}`, `{name}`", mean(task, images)] for task in (find_tissue, blanked)]
+    for video in sorted(data.glob("video/*.mp4")):
+        frames = [frame.image for frame in villi.read_frames(video)]
+        found.append([f"`Overlays.tissue`, `{video.name}`", mean(Overlays().tissue, frames)])
+    return table(["A frame", "ms"], found)
 
 
 def main() -> None:
-    sections = {each.__name__: each for each in (causes, checks, halves, patches, speed)}
+    sections = {each.__name__: each for each in (lesions, legible, ink, rules, speed)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.tissue_study", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of the public data sets")
     parser.add_argument("--only", nargs="+", choices=sections, help="by default, everything")

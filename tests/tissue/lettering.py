@@ -1,19 +1,14 @@
-"""Burn text into frames, and measure how much of it blanking removes.
-
-`python -m tests.tissue.lettering FRAME...` prints the table in docs/tissue.md.
-"""
+"""Burn text into frames, and measure how much of it blanking removes."""
 
 import io
 import itertools
-import sys
 from pathlib import Path
 
 import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from villi.data.images import read_image
-from villi.tissue import Cause, blanked, find_tissue
+from villi.tissue import blanked
 
 FONT_FOLDER = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 FONTS = ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono", "DejaVuSerif-Italic", "STIXGeneral")
@@ -40,18 +35,3 @@ def trials(frames, sizes=SIZES, colours=COLOURS, rounds=1):
         frame, words = frames[rng.integers(len(frames))], rng.choice(LINES)
         image, ink = lettered(frame, words, font, size, colour, rng.uniform(0.3, 0.7, 2))
         yield size, colour, np.mean(~blanked(image)[ink].any(axis=1))
-
-
-def main(paths):
-    frames = [read_image(path) for path in paths]
-    results = list(trials(frames, rounds=10))
-    print("| Font size |", " | ".join(COLOURS), "|\n" + "|---" * (len(COLOURS) + 1) + "|")
-    for size in SIZES:
-        shares = [np.mean([r[2] >= 0.95 for r in results if r[:2] == (size, c)]) for c in COLOURS]
-        print(f"| {size} px |", " | ".join(f"{share:.0%}" for share in shares), "|")
-    lost = [np.mean(~blanked(f)[find_tissue(f).causes < Cause.OUTSIDE].any(axis=1)) for f in frames]
-    print(f"Ink blanked: {np.mean([r[2] for r in results]):.1%}. Clean field blanked: {np.mean(lost):.1%}.")
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])

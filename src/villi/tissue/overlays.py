@@ -1,4 +1,7 @@
-"""Follow what is laid over a video: an overlay stays where it is while the scene moves."""
+"""Follow what is laid over a video: an overlay stays where it is while the scene moves.
+
+The detector is shown only strokes that have just appeared, or that have stayed; and now and then any that crowd.
+"""
 
 from collections import deque
 from dataclasses import dataclass
@@ -12,12 +15,12 @@ from villi.data.masks import read_region
 from villi.tissue.field import TOLERANCE, Screen, find_screen
 from villi.tissue.ocr import Line
 from villi.tissue.planes import as_rgb, grown, halved_to, regridded
-from villi.tissue.text import covered, quick_search, strokes, suspects
+from villi.tissue.text import CROWDED, SPARSE, covered, crowding, density, quick_search, strokes
 from villi.tissue.usable import RIM, WORKING_SIDE, Tissue, judged, tissue_of, unwanted
 
-MEMORY = 25  # frames for which a field of view, or a line that has faded, is remembered
+MEMORY = 25  # frames for which a field of view, or a line that has faded, is remembered; and between searches
 SETTLED = 10  # frames of a moving scene after which a stroke that stayed is an overlay
-PLAIN_WORD = 0.5  # strokes this crowded are shown to the detector in any frame; others every SETTLED frames
+DRIFT = 17  # pixels, within which a highlight usually stays from frame to frame
 
 
 @dataclass(eq=False)
@@ -77,6 +80,8 @@ class _Past:
         self.text: Region = np.zeros(shape[:2], np.bool_)
         self._outlines: deque[Array | None] = deque(maxlen=MEMORY)
         self._tracks: list[_Track] = []
+        self._crowd = np.zeros(shape[:2], np.uint8)
+        self._lingered = np.zeros(shape[:2], np.bool_)  # places that the detector has lately been shown for that
         self._stayed = np.zeros(shape[:2], np.uint8)  # for each stroke, the frames in which the scene moved past it
 
     def add(self, working: Array) -> None:
@@ -86,15 +91,17 @@ class _Past:
         self.text = np.zeros_like(scene)
         for track in self._tracks:
             self.text |= track.region
-        still = self._still(working, marks & scene)
+        self._count_still(working, marks & scene)
         unknown = scene & ~self.text
-        if self.count % SETTLED:
-            places = suspects(working, unknown, PLAIN_WORD)
-        else:
-            places = suspects(working, unknown) | (still & unknown)
+        crowd = crowding(working, marks, unknown)
+        lingering = density((self._stayed >= SETTLED // 2) & unknown) > SPARSE // 2
+        appeared = cv2.subtract(crowd, cv2.dilate(self._crowd, np.ones((DRIFT, DRIFT), np.uint8))) > CROWDED
+        places = appeared | (lingering & ~self._lingered) if self.count % MEMORY else lingering | (crowd > CROWDED)
+        self._lingered = grown(lingering, DRIFT) | (self._lingered & bool(self.count % MEMORY))
         for line in quick_search(working, places):
             self._track(line, marks)
-        self.text |= grown(still, RIM)
+        self._crowd = crowd * ~self.text
+        self.text |= grown(self._stayed >= SETTLED, RIM)
         self.working, self.count = working, self.count + 1
 
     def _steadied(self, screen: Screen) -> Screen:
@@ -105,13 +112,12 @@ class _Past:
             return screen
         return Screen(cv2.convexHull(np.concatenate(known).astype(np.float32))[:, 0], screen.insets)
 
-    def _still(self, working: Array, marks: Region) -> Region:
-        """The strokes that have not changed while their surroundings did: text, but also symbols and logos."""
+    def _count_still(self, working: Array, marks: Region) -> None:
+        """Text, symbols and logos do not change while their surroundings do."""
         if self.count:
             change = cv2.cvtColor(cv2.absdiff(working, self.working), cv2.COLOR_RGB2GRAY)
             passed = cv2.subtract(cv2.blur(change, (31, 31)), cv2.add(change, change)) > TOLERANCE
             self._stayed = cv2.add(self._stayed, passed.view(np.uint8)) * marks
-        return self._stayed >= SETTLED
 
     def _track(self, line: Line, marks: Region) -> None:
         region = covered([line], marks.shape)

@@ -50,7 +50,9 @@ def regridded(plane: Array, shape: tuple[int, ...]) -> Array:
     """A region, or a plane of 8-bit codes, on another grid."""
     if plane.shape == shape[:2]:
         return plane
-    return cv2.resize(plane.view(np.uint8), shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(plane.dtype)
+    rows = (2 * np.arange(shape[0]) + 1) * len(plane) // (2 * shape[0])  # copying whole rows is several times quicker
+    wide = cv2.resize(plane.view(np.uint8), (shape[1], len(plane)), interpolation=cv2.INTER_NEAREST_EXACT)
+    return wide[rows].view(plane.dtype)
 
 
 def brightest(rgb: Array) -> Array:

@@ -14,7 +14,7 @@ from villi.tissue.planes import brightest, grown, outlines, quantile, regridded,
 LEAST_STEP, ABOVE_TEXTURE = 8, 2.5  # a stroke stands out by these levels, plus this many upper quartiles
 SURE_STEP = 48  # or by these, since a picture that is full of text has a high quartile too
 WORD = 32, 7  # pixels: about four small letters
-CROWDED, SPARSE = 0.33, 0.2  # of the pixels of a usual word, and of a faint or short one, are strokes
+CROWDED, SPARSE = 85, 50  # of 255 pixels are strokes in a usual word, and in a faint or short one
 CONTEXT = 65, 33  # the detector sees half of this to each side of a word
 WIDE, LEVEL = 1.3, 5  # a line of text is this many times as long as high, and usually level to these degrees
 SURE = 0.88  # such a line with this score is text
@@ -42,16 +42,21 @@ def strokes(rgb: Array) -> Region:
     return step > min(LEAST_STEP + ABOVE_TEXTURE * quantile(step[::4], 0.75), SURE_STEP)
 
 
-def crowded(marks: Region, share: float) -> Region:
-    """The places where there are enough strokes for a word."""
-    return cv2.blur(marks.view(np.uint8) * np.uint8(255), WORD) > 255 * share
+def density(marks: Region) -> Array:
+    """How much of a word's room around each pixel is marked, of 255."""
+    return cv2.blur(marks.view(np.uint8) * np.uint8(255), WORD)
 
 
-def suspects(rgb: Array, where: Region, share: float = CROWDED) -> Region:
-    """The places that may hold a word. Large letters crowd only in a halved copy."""
+def crowding(rgb: Array, marks: Region, where: Region) -> Array:
+    """The density of a picture's strokes, which are `marks`. Large letters crowd only in a halved copy."""
     half = resized(rgb, 0.5)
-    large = crowded(strokes(half) & regridded(where, half.shape), share)
-    return crowded(strokes(rgb) & where, share) | regridded(large, rgb.shape)
+    large = density(strokes(half) & regridded(where, half.shape))
+    return cv2.max(density(marks & where), regridded(large, marks.shape))
+
+
+def suspects(rgb: Array, where: Region, least: int = CROWDED) -> Region:
+    """The places that may hold a word."""
+    return crowding(rgb, strokes(rgb), where) > least
 
 
 def quick_search(rgb: Array, places: Region) -> list[Line]:
