@@ -8,16 +8,17 @@ import cv2
 import numpy as np
 
 from villi.arrays import Array, Region
-from villi.tissue.ocr import LINE_HEIGHT, Line, detect, read
+from villi.tissue.ocr import LINE_HEIGHT, STRIDE, Line, detect, read
 from villi.tissue.planes import brightest, grown, outlines, quantile, regridded, resized
 
 LEAST_STEP, ABOVE_TEXTURE = 8, 2.5  # a stroke stands out by these levels, plus this many upper quartiles
 SURE_STEP = 48  # or by these, since a picture that is full of text has a high quartile too
 WORD = 32, 7  # pixels: about four small letters
 CROWDED, SPARSE = 85, 50  # of 255 pixels are strokes in a usual word, and in a faint or short one
-CONTEXT = 65, 33  # the detector sees half of this to each side of a word
+CONTEXT = 65, 25  # the detector sees half of this to each side of a word
+ROWS = 22  # of text that a device's screen has, roughly
 WIDE, LEVEL = 1.3, 5  # a line of text is this many times as long as high, and usually level to these degrees
-SURE = 0.88  # such a line with this score is text
+SURE = 0.88  # such a line with this score is text, unless it is large
 LEAST_READ = 2  # any other must have as many legible letters or digits
 MARGIN = 0.5  # heights of a line, at each end, since the detector drops brackets and faint last letters
 
@@ -30,7 +31,7 @@ class View(NamedTuple):
     pixels: int  # at most; the zoom is lowered to fit
 
 
-QUICK = View(1, 2, 100_000)
+QUICK = View(1, 2, 70_000)
 WHOLE = View(1, None, 600_000), View(1, 4, 600_000)
 CLOSE = View(2, None, 600_000), View(2, 2, 600_000)
 
@@ -65,10 +66,11 @@ def quick_search(rgb: Array, places: Region) -> list[Line]:
 
 
 def thorough_search(rgb: Array, where: Region) -> list[Line]:
-    """Search all of a picture, and then, enlarged, each place that gave any sign of text."""
+    """Search all of a picture, and then, enlarged, each place that gave any sign of text; then read the margins."""
     first = [line for view in WHOLE for line in _look(rgb, where, view)]
     places = suspects(rgb, where, SPARSE) | covered((line for line in first if line.height <= LINE_HEIGHT), where.shape)
-    return _confirmed(rgb, first + [line for view in CLOSE for line in _look(rgb, places & where, view)])
+    lines = _confirmed(rgb, first + [line for view in CLOSE for line in _look(rgb, places & where, view)])
+    return lines + _read_margins(rgb, where, covered(lines, where.shape))
 
 
 def covered(lines: Iterable[Line], shape: tuple[int, ...]) -> Region:
@@ -93,6 +95,29 @@ def _look(rgb: Array, places: Region, view: View) -> list[Line]:
     return lines
 
 
+def _read_margins(rgb: Array, where: Region, known: Region) -> list[Line]:
+    """Read the likeliest rows at the left and right, where devices write.
+
+    On pale or mottled tissue the recogniser, like a person, still reads dates that the detector does not see.
+    """
+    left, top, width, height = cv2.boundingRect(where.view(np.uint8))
+    if (pitch := height // ROWS) < WORD[1]:
+        return []
+    length, lines = min(6 * pitch, width), []
+    for x in left, left + width - length:
+        strip = np.s_[top : top + height, x : x + length]
+        edges = np.abs(np.diff(cv2.cvtColor(rgb[strip], cv2.COLOR_RGB2GRAY).astype(np.float32), prepend=np.nan))
+        profile = np.nanmean(np.sqrt(edges.clip(0, SURE_STEP)) * (where & ~known)[strip], axis=1)[:, None]
+        likely = (cv2.blur(profile, (1, 2 * pitch // 3 | 1)) - cv2.blur(profile, (1, 3 * pitch // 2 | 1)))[:, 0]
+        for _ in range(ROWS // 4):
+            row = int(likely.argmax())
+            likely[max(0, row - pitch // 3) : row + pitch // 3 + 1] = -np.inf
+            line = Line(np.array([x + length / 2, top + row]), length, pitch, 0, 0)
+            if _legible(rgb, line) >= 2 * LEAST_READ:
+                lines.append(line)
+    return lines
+
+
 def _confirmed(rgb: Array, candidates: Sequence[Line]) -> list[Line]:
     """The lines that are certain or legible, and the level ones next to any of these.
 
@@ -101,16 +126,23 @@ def _confirmed(rgb: Array, candidates: Sequence[Line]) -> list[Line]:
     lines: list[Line] = []
     doubtful = []
     for line in sorted(candidates, key=lambda line: -line.score):
-        is_sure = _is_level(line) and line.score >= SURE and line.height <= LINE_HEIGHT
-        if line.length >= WIDE * line.height and (is_sure or (not _beside(line, lines) and _is_legible(rgb, line))):
+        if _is_sure(line) or (_is_wide(line) and not _beside(line, lines) and _legible(rgb, line) >= LEAST_READ):
             lines.append(line)
         else:
             doubtful.append(line)
     return lines + [line for line in doubtful if _beside(line, lines)]
 
 
-def _is_legible(rgb: Array, line: Line) -> bool:
-    return sum(map(str.isalnum, read(rgb, line))) >= LEAST_READ
+def _legible(rgb: Array, line: Line) -> int:
+    return sum(map(str.isalnum, read(rgb, line)))
+
+
+def _is_sure(line: Line) -> bool:
+    return line.score >= SURE and _is_wide(line) and _is_level(line) and line.height <= STRIDE
+
+
+def _is_wide(line: Line) -> bool:
+    return line.length >= WIDE * line.height
 
 
 def _is_level(line: Line) -> bool:
@@ -120,7 +152,7 @@ def _is_level(line: Line) -> bool:
 def _beside(line: Line, others: Sequence[Line]) -> bool:
     """Whether it is level, within three lines of another, and not much taller."""
     return _is_level(line) and any(
-        line.height <= 2 * other.height
+        line.height <= 1.5 * other.height
         and cv2.pointPolygonTest(other.corners().astype(np.float32), line.centre.tolist(), True) >= -3 * other.height
         for other in others
     )
