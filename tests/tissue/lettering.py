@@ -2,13 +2,16 @@
 
 import io
 import itertools
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import matplotlib
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
-from villi.tissue import blanked
+from villi.arrays import Array
+from villi.tissue import exportable
 
 FONT_FOLDER = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 FONTS = ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono", "DejaVuSerif-Italic", "STIXGeneral")
@@ -17,7 +20,14 @@ COLOURS = ("white", "yellow", "lime", "cyan", "black", "silver")
 LINES = ("DOE, JANE", "Sample Name", "ID 4711-0815", "12/03/1961 F", "Li Wu", "14:07:33")
 
 
-def lettered(image, words, font="DejaVuSans", size=14, colour="white", at=(0.5, 0.5)):
+def lettered(
+    image: Array,
+    words: str,
+    font: str = "DejaVuSans",
+    size: int = 14,
+    colour: str = "white",
+    at: ArrayLike = (0.5, 0.5),
+) -> tuple[Array, Array]:
     """The image with one line of text centred at a relative place, saved as a JPEG; and the text's pixels."""
     picture = Image.fromarray(image)
     ink = Image.new("L", picture.size)
@@ -28,10 +38,12 @@ def lettered(image, words, font="DejaVuSans", size=14, colour="white", at=(0.5, 
     return np.asarray(Image.open(saved)), np.asarray(ink) > 63
 
 
-def trials(frames, sizes=SIZES, colours=COLOURS, rounds=1):
+def trials(
+    frames: Sequence[Array], sizes: Sequence[int] = SIZES, colours: Sequence[str] = COLOURS, rounds: int = 1
+) -> Iterator[tuple[int, str, float]]:
     """Yield the size, the colour and the share of ink blanked, for each font, size and colour."""
     rng = np.random.default_rng(0)
     for _, font, size, colour in itertools.product(range(rounds), FONTS, sizes, colours):
         frame, words = frames[rng.integers(len(frames))], rng.choice(LINES)
         image, ink = lettered(frame, words, font, size, colour, rng.uniform(0.3, 0.7, 2))
-        yield size, colour, np.mean(~blanked(image)[ink].any(axis=1))
+        yield size, colour, float(np.mean(~exportable(image)[ink]))

@@ -53,6 +53,23 @@ def test_an_inset_is_left_out(made, place):
     assert field_size(image) == pytest.approx(field_size(made.image), rel=0.02)
 
 
+def test_a_stepped_box_takes_no_tissue_from_its_inner_corner(made):
+    image = made.image.copy()
+    image[330:, :150] = image[430:, :260] = 0
+    outside = find_tissue(image).causes == Cause.OUTSIDE
+    assert outside[~image.any(axis=2)].all()
+    assert not outside[330:415, 165:260].any()
+
+
+@pytest.mark.parametrize("place", [np.s_[200:236, 40:330], np.s_[:30], np.s_[180:, 330:]])
+def test_a_banner_or_a_second_picture_is_left_out_of_a_full_screen_frame(made, place):
+    image = cv2.resize(made.image[250:450, 200:500], (480, 300))
+    image[place] = image[place][::-1, :, ::-1] // 2
+    found = find_tissue(image)
+    assert found.foreign[place].all()
+    assert found.usable.mean() > 0.75
+
+
 def test_a_dark_stretch_of_the_rim_hardly_changes_the_size(made):
     image = made.image.copy()
     image[:, :150] = 0

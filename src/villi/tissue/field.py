@@ -8,18 +8,25 @@ import numpy as np
 from villi.arrays import Array, Region
 from villi.data.dataset import Box
 from villi.tissue.insets import find_insets
-from villi.tissue.planes import LARGEST_PATCH, VIDEO_BLACK, brightest, grown, opened, outlines, quantile, resized
+from villi.tissue.planes import (
+    LARGEST_PATCH,
+    LETTERING,
+    THUMBNAIL,
+    VIDEO_BLACK,
+    brightest,
+    grown,
+    opened,
+    outlines,
+    quantile,
+    resized,
+)
 
-THUMBNAIL = 208  # pixels along the longer side; the lengths below are in its pixels
-CORNER = 8
-BARE = 0.4  # at least this share of the backdrop, and of each corner, is free of text
-LETTERING = 7  # thinner things on the backdrop are text or symbols
+BARE = 0.35  # at least this share of the backdrop, and of each corner, is free of text; and of the rim, of lumen
 LIGHTEST_BACKDROP = 72  # of 255; a camera with high gain shows the outside of its optics at about 55
 TOLERANCE = 4  # levels by which compression moves a flat backdrop
 SMALLEST_FIELD = 0.12  # of the image
 RIM_STEP = 20  # levels between the backdrop and the picture just inside its rim
 RIM_ABOVE_NOISE = 10  # and that many times the steps within the backdrop
-LEAST_RIM = 0.35  # share of the rim that must show that step; the rest may be dark lumen
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +64,7 @@ def find_screen(rgb: Array) -> Screen:
     factor = THUMBNAIL / max(rgb.shape)
     small, may_be_patch = resized(rgb, factor), max(rgb.shape) <= LARGEST_PATCH
     size = small.shape[1::-1]
-    if min(size) < 4 * CORNER or (may_be_patch and len(_dark_corners(_unlettered(brightest(small)))) < 3):
+    if min(size) < 4 * LETTERING or (may_be_patch and len(_dark_corners(_unlettered(brightest(small)))) < 3):
         return Screen(None, np.zeros((0, 4)))
     insets = find_insets(small) / np.tile(size, 2)
     hull = _field(small, ~Screen(None, insets).scene(small.shape), may_be_patch)
@@ -88,7 +95,7 @@ def _unlettered(value: Array) -> Array:
 
 def _dark_corners(value: Array) -> list[int]:
     """The level of each corner that may be backdrop."""
-    corners = [quantile(np.rot90(value, turn)[:CORNER, :CORNER], BARE) for turn in range(4)]
+    corners = [quantile(np.rot90(value, turn)[: LETTERING + 1, : LETTERING + 1], BARE) for turn in range(4)]
     return [level for level in corners if level <= LIGHTEST_BACKDROP]
 
 
@@ -108,7 +115,7 @@ def _stands_out(hull: Array, value: Array, ceiling: int) -> bool:
         return False
     rim = inside & grown(~inside, 3)
     step = cv2.morphologyEx(value, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    return quantile(step, 1 - LEAST_RIM, rim) >= max(RIM_STEP, RIM_ABOVE_NOISE * quantile(step, BARE, outside))
+    return quantile(step, 1 - BARE, rim) >= max(RIM_STEP, RIM_ABOVE_NOISE * quantile(step, BARE, outside))
 
 
 def _panels(small: Array) -> Region:

@@ -1,5 +1,6 @@
 """Find overlays that go with a class. Left out of one class alone, even their gap would give that class away."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,51 +17,51 @@ from villi.tissue.planes import as_rgb, brightest, grown, halved_to, regridded
 from villi.tissue.text import covered, quick_search, suspects
 from villi.tissue.usable import WORKING_SIDE, is_patch, unwanted
 
-KINDS = "text", "an inset or banner"
 SAMPLED = 24  # pictures of each class
 CELLS = 64  # along each side of a frame, whatever its size
-GAP = 1 / 3  # between two classes, in the share of pictures that have the overlay
-FEWEST = 3  # pictures that make it a habit
+GAP = 0.4  # between two classes, in the share of pictures that have the overlay
 
 
 @dataclass(frozen=True, eq=False)
 class Giveaway:
     """One overlay. Its `str` is a caution for the user."""
 
-    kind: str
-    cells: Region | None  # CELLS × CELLS over the frame; None if it has no fixed place
+    what: str
+    cells: (
+        Region | None
+    )  # CELLS × CELLS over the frame; None if it leaves no gap in the scene, or none at a fixed place
     counts: dict[str, tuple[int, int]]  # for each class, the pictures that have it, and those sampled
 
     def __str__(self) -> str:
         seen = ", ".join(f"{label} {having} of {sampled}" for label, (having, sampled) in self.counts.items())
         return (
-            f"{self.kind} {self._place()} goes with the class (in a sample of the frames: {seen}), "
+            f"{self.what} goes with the class (in a sample of the frames: {seen}), "
             "so the classes may come from different devices or sittings, which a method can learn in place of tissue"
         )
 
-    def _place(self) -> str:
-        if self.cells is None:
-            return "in varying places"
-        row, column = (3 * np.argwhere(self.cells).mean(axis=0) // CELLS).astype(int)
-        return "at the " + (f"{('top', '', 'bottom')[row]} {('left', '', 'right')[column]}".strip() or "centre")
-
 
 def find_giveaways(rows: Sequence[Row], ignore: Region | None = None, jobs: int | None = None) -> list[Giveaway]:
-    """Compare an even sample of each class's frames. Patches and unreadable files are passed over."""
+    """Compare an even sample of each class's frames.
+
+    Patches, unreadable files and frames of several classes are passed over.
+    """
     labels = sorted({row.label for row in rows if row.label is not None})
     if len(labels) < 2:
         return []
-    marks = {}
+    marks, classes = {}, Counter(picture for picture, _ in {((row.path, row.start), row.label) for row in rows})
     for label in labels:
-        own = {(row.path, row.start or 0): row for row in rows if row.label == label}
+        own = {
+            (row.path, row.start or 0): row for row in rows if row.label == label and classes[row.path, row.start] == 1
+        }
         keys, count = sorted(own), min(len(own), SAMPLED)
         sample = [own[keys[place * len(keys) // count]] for place in range(count)]
         if found := [each for each in run(partial(_marks, ignore), sample, jobs=jobs) if each is not None]:
             marks[label] = np.array(found)
+    fields = [found[:, 2] for found in marks.values()]
     return [
         giveaway
-        for number, kind in enumerate(KINDS * bool(marks))
-        for giveaway in _compared(kind, {label: found[:, number] for label, found in marks.items()})
+        for number, kind in enumerate(("text", "an inset or banner") if marks else ())
+        for giveaway in _compared(kind, {label: found[:, number] for label, found in marks.items()}, fields)
     ]
 
 
@@ -71,7 +72,7 @@ def with_giveaways(ignore: Region | None, giveaways: Sequence[Giveaway], shape: 
 
 
 def _marks(ignore: Region | None, row: Row) -> Array | None:
-    """KINDS × CELLS × CELLS. Text beside the field of view counts too, since it tells of the device."""
+    """3 × CELLS × CELLS: text, insets, and the field of view. Text beside it tells of the device too."""
     try:
         rgb = halved_to(as_rgb(row.picture())[0], WORKING_SIDE)
         ignored = unwanted(ignore, None, rgb.shape)
@@ -81,22 +82,23 @@ def _marks(ignore: Region | None, row: Row) -> Array | None:
     if is_patch(rgb, screen):
         return None
     where = np.ones(rgb.shape[:2], np.bool_) if ignored is None else ~ignored
-    backdrop = ~Screen(screen.outline, screen.insets[:0]).scene(rgb.shape) & (brightest(rgb) <= LIGHTEST_BACKDROP)
+    field = Screen(screen.outline, screen.insets[:0]).scene(rgb.shape)
+    backdrop = ~field & (brightest(rgb) <= LIGHTEST_BACKDROP)
     insets = ~Screen(None, screen.insets).scene(rgb.shape) & ~backdrop
     text = covered(quick_search(rgb, suspects(rgb, where)), rgb.shape) & ~insets
     text, insets = (
         cv2.resize((found & where).astype(np.float32), (CELLS, CELLS), interpolation=cv2.INTER_AREA)
         for found in (text, insets)
     )
-    return np.array([text > 0, insets > 0.9])
+    return np.array([text > 0, insets > 0.9, regridded(field, text.shape)])
 
 
-def _compared(kind: str, marks: dict[str, Array]) -> list[Giveaway]:
+def _compared(kind: str, marks: dict[str, Array], fields: list[Array]) -> list[Giveaway]:
     """From each class's pictures × CELLS × CELLS."""
 
     def tells(having: list[Array]) -> Array:
-        shares = np.array([each.mean(axis=0) for each in having])
-        return (np.ptp(shares, axis=0) >= GAP) & (np.concatenate(having).sum(axis=0) >= FEWEST)
+        shares = [each.sum(axis=0) / (len(each) + 2) for each in having]  # so that one or two pictures prove little
+        return np.ptp(shares, axis=0) >= GAP
 
     def counts(cells: Region) -> dict[str, tuple[int, int]]:
         return {label: (int((own & cells).any(axis=(1, 2)).sum()), len(own)) for label, own in marks.items()}
@@ -104,8 +106,17 @@ def _compared(kind: str, marks: dict[str, Array]) -> list[Giveaway]:
     telling = tells(list(marks.values()))
     if not telling.any():
         anywhere = tells([own.any(axis=(1, 2)) for own in marks.values()])
-        return [Giveaway(kind, None, counts(~telling))] if anywhere else []
+        return [Giveaway(f"{kind} in varying places", None, counts(~telling))] if anywhere else []
     # Other frames may hold longer words than the sample does, so the place is as large as any has been, and more.
-    ever = np.concatenate(list(marks.values())).any(axis=0) & grown(telling, CELLS // 4, 5)
-    parts = cv2.connectedComponents(grown(ever, 5, 3).view(np.uint8))[1]
-    return [Giveaway(kind, parts == part, counts(telling & (parts == part))) for part in np.unique(parts[telling])]
+    every = np.concatenate(list(marks.values()))
+    near = grown(telling, CELLS // 4, 5)
+    parts = cv2.connectedComponents(grown(every.any(axis=0) & near, 5, 3).view(np.uint8))[1]
+    gaps = grown((every & np.concatenate(fields)).any(axis=0) & near, 5, 3)
+    found = []
+    for part in (parts == number for number in np.unique(parts[telling])):
+        row, column = (3 * np.argwhere(part).mean(axis=0) // CELLS).astype(int)
+        place = f"{('top', '', 'bottom')[row]} {('left', '', 'right')[column]}".strip() or "centre"
+        found.append(
+            Giveaway(f"{kind} at the {place}", part & gaps if gaps[part].any() else None, counts(telling & part))
+        )
+    return found

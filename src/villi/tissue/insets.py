@@ -6,10 +6,8 @@ import cv2
 import numpy as np
 
 from villi.arrays import Array, Region
-from villi.tissue.planes import VIDEO_BLACK, brightest, closed, grown, opened, outlines
+from villi.tissue.planes import ABOVE_TEXTURE, LETTERING, STEP, VIDEO_BLACK, brightest, closed, grown, opened, outlines
 
-STEP, ABRUPT = 8, 3  # an edge is a step of these levels, plus this many times the step beside it
-SHORTEST, LONG = 7, 19  # pixels of the thumbnail: any side of a rectangle, and the one that gives it away
 MOST_EDGES = 8  # the longest of each direction are tried
 CLOSED = 0.8  # of each side is an edge, black, or the frame's border
 LARGEST = 0.2  # of the frame
@@ -36,7 +34,7 @@ def find_insets(small: Array) -> Array:
     closed_all_round = (along((row_sums, column_sums)) >= CLOSED * lengths).all(axis=0)
     drawn = along((row_long, column_long))
     spans = np.reshape([black.shape[1]] * 2 + [len(black)] * 2, (4, 1, 1))
-    is_box = (drawn.max(axis=0) >= LONG) & (np.count_nonzero(drawn >= SHORTEST, axis=0) >= 2)
+    is_box = (drawn.max(axis=0) >= 3 * LETTERING) & (np.count_nonzero(drawn >= LETTERING, axis=0) >= 2)
     stands_out = is_box | (drawn >= CLOSED * spans).any(axis=0)
     found = closed_all_round & stands_out & (width * height <= LARGEST * black.size)
     boxes = np.stack(np.broadcast_arrays(left - 1, top - 1, right + 2, bottom + 2), axis=-1)[found]
@@ -48,8 +46,8 @@ def _straight_edges(small: Array) -> Region:
     padded = cv2.copyMakeBorder(small, 3, 3, 0, 0, cv2.BORDER_REPLICATE)
     across = brightest(cv2.absdiff(padded[2:], padded[:-2]))
     calmer = cv2.min(across[4:], across[:-4])  # the other side may be lettered
-    edge = cv2.addWeighted(across[2:-2], 1, calmer, -ABRUPT, 0) > STEP
-    return closed(opened(edge, SHORTEST, 1), 5, 1)
+    edge = cv2.addWeighted(across[2:-2], 1, calmer, -ABOVE_TEXTURE, 0) > STEP
+    return closed(opened(edge, LETTERING, 1), 5, 1)
 
 
 def _sides(edges: Region, black: Region) -> tuple[list[int], Array, Array]:
@@ -63,4 +61,4 @@ def _sides(edges: Region, black: Region) -> tuple[list[int], Array, Array]:
 
 
 def _pairs(places: list[int]) -> Array:
-    return np.array([pair for pair in itertools.combinations(places, 2) if pair[1] - pair[0] >= SHORTEST]).T
+    return np.array([pair for pair in itertools.combinations(places, 2) if pair[1] - pair[0] >= LETTERING]).T

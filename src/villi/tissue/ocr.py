@@ -22,6 +22,7 @@ STRIDE = 32  # the detector takes sides that are multiples of this
 CORE, LIKELY, UNCLIP = 0.3, 0.5, 1.6  # `thresh`, `box_thresh` and `unclip_ratio` of rapidocr's config.yaml
 LINE_HEIGHT = 48  # pixels, as the recogniser was trained
 LEGIBLE = 0.7  # the probability of a character that counts as read
+LEAST_READ = 2  # characters; a highlight often passes for one
 
 _loading = threading.Lock()
 
@@ -73,6 +74,11 @@ def read(rgb: Array, line: Line) -> str:
     best = chances.argmax(axis=1)
     new = (np.diff(best, prepend=0) != 0) & (chances.max(axis=1) >= LEGIBLE)
     return "".join(_alphabet()[code] for code in best[new])
+
+
+def legible(rgb: Array, line: Line) -> int:
+    """How many letters and digits a line has."""
+    return sum(map(str.isalnum, read(rgb, line)))
 
 
 def _run(name: str, rgb: Array) -> Array:

@@ -15,12 +15,11 @@ from villi.data.masks import read_region
 from villi.tissue.field import TOLERANCE, Screen, find_screen
 from villi.tissue.ocr import Line
 from villi.tissue.planes import as_rgb, grown, halved_to, regridded
-from villi.tissue.text import CROWDED, SPARSE, covered, crowding, density, quick_search, strokes
-from villi.tissue.usable import RIM, WORKING_SIDE, Tissue, judged, tissue_of, unwanted
+from villi.tissue.text import CROWDED, WORD, covered, crowding, density, quick_search, strokes
+from villi.tissue.usable import WORKING_SIDE, Tissue, judged, tissue_of, unwanted
 
 MEMORY = 25  # frames for which a field of view, or a line that has faded, is remembered; and between searches
 SETTLED = 10  # frames of a moving scene after which a stroke that stayed is an overlay
-DRIFT = 17  # pixels, within which a highlight usually stays from frame to frame
 
 
 @dataclass(eq=False)
@@ -94,14 +93,15 @@ class _Past:
         self._count_still(working, marks & scene)
         unknown = scene & ~self.text
         crowd = crowding(working, marks, unknown)
-        lingering = density((self._stayed >= SETTLED // 2) & unknown) > SPARSE // 2
-        appeared = cv2.subtract(crowd, cv2.dilate(self._crowd, np.ones((DRIFT, DRIFT), np.uint8))) > CROWDED
+        lingering = density((self._stayed >= SETTLED // 2) & unknown) > CROWDED // 3
+        drifted = cv2.dilate(self._crowd, np.ones((WORD[0] // 2 + 1,) * 2, np.uint8))  # as highlights move
+        appeared = cv2.subtract(crowd, drifted) > CROWDED
         places = appeared | (lingering & ~self._lingered) if self.count % MEMORY else lingering | (crowd > CROWDED)
-        self._lingered = grown(lingering, DRIFT) | (self._lingered & bool(self.count % MEMORY))
+        self._lingered = grown(lingering, WORD[0] // 2 + 1) | (self._lingered & bool(self.count % MEMORY))
         for line in quick_search(working, places):
             self._track(line, marks)
         self._crowd = crowd * ~self.text
-        self.text |= grown(self._stayed >= SETTLED, RIM)
+        self.text |= grown(self._stayed >= SETTLED, WORD[1])
         self.working, self.count = working, self.count + 1
 
     def _steadied(self, screen: Screen) -> Screen:

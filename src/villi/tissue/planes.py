@@ -12,6 +12,9 @@ from villi.data.pixels import WHITE, as_levels, check_size, with_channels
 
 LARGEST_PATCH = 256  # pixels; an image with no field of view and no longer side is a cut patch
 VIDEO_BLACK = 16  # of 255; a picture's own black may be this light inside truly black bars
+THUMBNAIL = 208  # pixels along the longer side of the copy in which a frame's layout and light are judged
+LETTERING = 7  # in its pixels: thinner things are text or symbols
+STEP, ABOVE_TEXTURE = 8, 2.5  # a drawn edge is a step of these levels, plus this many times the scene's own steps
 
 
 def as_rgb(image: ArrayLike) -> tuple[Array, Region | None]:

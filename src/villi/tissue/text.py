@@ -8,18 +8,15 @@ import cv2
 import numpy as np
 
 from villi.arrays import Array, Region
-from villi.tissue.ocr import LINE_HEIGHT, STRIDE, Line, detect, read
-from villi.tissue.planes import brightest, grown, outlines, quantile, regridded, resized
+from villi.tissue.margins import read_margins
+from villi.tissue.ocr import LEAST_READ, LINE_HEIGHT, STRIDE, Line, detect, legible
+from villi.tissue.planes import ABOVE_TEXTURE, STEP, brightest, grown, outlines, quantile, regridded, resized
 
-LEAST_STEP, ABOVE_TEXTURE = 8, 2.5  # a stroke stands out by these levels, plus this many upper quartiles
-SURE_STEP = 48  # or by these, since a picture that is full of text has a high quartile too
+SURE_STEP = 48  # levels that make a stroke whatever the texture, since a picture full of text is all texture
 WORD = 32, 7  # pixels: about four small letters
-CROWDED, SPARSE = 85, 50  # of 255 pixels are strokes in a usual word, and in a faint or short one
-CONTEXT = 65, 25  # the detector sees half of this to each side of a word
-ROWS = 22  # of text that a device's screen has, roughly
+CROWDED = 85  # of 255 pixels are strokes in a usual word; in a faint or short one, half as many
 WIDE, LEVEL = 1.3, 5  # a line of text is this many times as long as high, and usually level to these degrees
-SURE = 0.88  # such a line with this score is text, unless it is large
-LEAST_READ = 2  # any other must have as many legible letters or digits
+SURE = 0.88  # such a line with this score is text, unless it is large; any other must be legible
 MARGIN = 0.5  # heights of a line, at each end, since the detector drops brackets and faint last letters
 
 
@@ -40,7 +37,7 @@ def strokes(rgb: Array) -> Region:
     """Pixels that differ sharply from those to their left and right, in any channel."""
     beside = cv2.filter2D(rgb, -1, np.array([[0.5, 0, 0, 0, 0.5]], np.float32))
     step = brightest(cv2.absdiff(rgb, beside))
-    return step > min(LEAST_STEP + ABOVE_TEXTURE * quantile(step[::4], 0.75), SURE_STEP)
+    return step > min(STEP + ABOVE_TEXTURE * quantile(step[::4], 0.75), SURE_STEP)
 
 
 def density(marks: Region) -> Array:
@@ -68,9 +65,11 @@ def quick_search(rgb: Array, places: Region) -> list[Line]:
 def thorough_search(rgb: Array, where: Region) -> list[Line]:
     """Search all of a picture, and then, enlarged, each place that gave any sign of text; then read the margins."""
     first = [line for view in WHOLE for line in _look(rgb, where, view)]
-    places = suspects(rgb, where, SPARSE) | covered((line for line in first if line.height <= LINE_HEIGHT), where.shape)
+    places = suspects(rgb, where, CROWDED // 2) | covered(
+        (line for line in first if line.height <= LINE_HEIGHT), where.shape
+    )
     lines = _confirmed(rgb, first + [line for view in CLOSE for line in _look(rgb, places & where, view)])
-    return lines + _read_margins(rgb, where, covered(lines, where.shape))
+    return lines + read_margins(rgb, where, covered(lines, where.shape))
 
 
 def covered(lines: Iterable[Line], shape: tuple[int, ...]) -> Region:
@@ -82,8 +81,12 @@ def covered(lines: Iterable[Line], shape: tuple[int, ...]) -> Region:
 
 
 def _look(rgb: Array, places: Region, view: View) -> list[Line]:
-    """Run the detector around each place."""
-    boxes = [cv2.boundingRect(outline) for outline in outlines(grown(places, *CONTEXT))] if places.any() else []
+    """Run the detector around each place, with room for a word to each side."""
+    boxes = (
+        [cv2.boundingRect(outline) for outline in outlines(grown(places, 2 * WORD[0] + 1, 4 * WORD[1] - 1))]
+        if places.any()
+        else []
+    )
     zoom = min(view.zoom, math.sqrt(view.pixels / max(1, sum(width * height for *_, width, height in boxes))))
     lines = []
     for x, y, width, height in boxes:
@@ -95,29 +98,6 @@ def _look(rgb: Array, places: Region, view: View) -> list[Line]:
     return lines
 
 
-def _read_margins(rgb: Array, where: Region, known: Region) -> list[Line]:
-    """Read the likeliest rows at the left and right, where devices write.
-
-    On pale or mottled tissue the recogniser, like a person, still reads dates that the detector does not see.
-    """
-    left, top, width, height = cv2.boundingRect(where.view(np.uint8))
-    if (pitch := height // ROWS) < WORD[1]:
-        return []
-    length, lines = min(6 * pitch, width), []
-    for x in left, left + width - length:
-        strip = np.s_[top : top + height, x : x + length]
-        edges = np.abs(np.diff(cv2.cvtColor(rgb[strip], cv2.COLOR_RGB2GRAY).astype(np.float32), prepend=np.nan))
-        profile = np.nanmean(np.sqrt(edges.clip(0, SURE_STEP)) * (where & ~known)[strip], axis=1)[:, None]
-        likely = (cv2.blur(profile, (1, 2 * pitch // 3 | 1)) - cv2.blur(profile, (1, 3 * pitch // 2 | 1)))[:, 0]
-        for _ in range(ROWS // 4):
-            row = int(likely.argmax())
-            likely[max(0, row - pitch // 3) : row + pitch // 3 + 1] = -np.inf
-            line = Line(np.array([x + length / 2, top + row]), length, pitch, 0, 0)
-            if _legible(rgb, line) >= 2 * LEAST_READ:
-                lines.append(line)
-    return lines
-
-
 def _confirmed(rgb: Array, candidates: Sequence[Line]) -> list[Line]:
     """The lines that are certain or legible, and the level ones next to any of these.
 
@@ -126,15 +106,11 @@ def _confirmed(rgb: Array, candidates: Sequence[Line]) -> list[Line]:
     lines: list[Line] = []
     doubtful = []
     for line in sorted(candidates, key=lambda line: -line.score):
-        if _is_sure(line) or (_is_wide(line) and not _beside(line, lines) and _legible(rgb, line) >= LEAST_READ):
+        if _is_sure(line) or (_is_wide(line) and not _beside(line, lines) and legible(rgb, line) >= LEAST_READ):
             lines.append(line)
         else:
             doubtful.append(line)
     return lines + [line for line in doubtful if _beside(line, lines)]
-
-
-def _legible(rgb: Array, line: Line) -> int:
-    return sum(map(str.isalnum, read(rgb, line)))
 
 
 def _is_sure(line: Line) -> bool:

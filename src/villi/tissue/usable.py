@@ -13,12 +13,21 @@ from villi.data.dataset import Box
 from villi.data.masks import read_region
 from villi.errors import VilliError
 from villi.tissue.field import TOLERANCE, Screen, find_screen
-from villi.tissue.planes import LARGEST_PATCH, as_rgb, brightest, grown, halved_to, quantile, regridded, resized
+from villi.tissue.planes import (
+    LARGEST_PATCH,
+    LETTERING,
+    THUMBNAIL,
+    as_rgb,
+    brightest,
+    grown,
+    halved_to,
+    quantile,
+    regridded,
+    resized,
+)
 from villi.tissue.text import covered, quick_search, suspects, thorough_search
 
 WORKING_SIDE, EXPORT_SIDE = 1280, 4096  # pixels; a frame is halved to fit before text is sought
-JUDGED_SIDE = 320  # pixels along the longer side of the copy in which light is judged
-RIM = 7  # in its pixels, twice the width of the field's soft, ringing edge
 DARKEST = 32  # of 255; below this, 8 bits leave too few levels for texture
 CLIPPED = 230  # luma, of 255; recorded video often clips at its own white, 235
 SHAPE_SLACK = 0.02  # between the proportions of a frame and of its mask
@@ -106,9 +115,9 @@ def exportable(image: ArrayLike, ignore: ArrayLike | None = None) -> Region:
 
 def judged(rgb: Array, screen: Screen, text: Region) -> Array:
     """A cause for each pixel of a frame's working copy."""
-    small = resized(rgb, JUDGED_SIDE / max(rgb.shape))
-    outside = grown(~screen.scene(small.shape), RIM)
-    value, scene = cv2.blur(brightest(small), (5, 5)), ~(outside | grown(regridded(text, small.shape), RIM))
+    small = resized(rgb, THUMBNAIL / max(rgb.shape))
+    outside = grown(~screen.scene(small.shape), 5)  # with the field's soft, ringing edge
+    value, scene = cv2.blur(brightest(small), (3, 3)), ~(outside | grown(regridded(text, small.shape), LETTERING))
     is_blank = quantile(value, 0.99, scene) - quantile(value, 0.01, scene) <= TOLERANCE
     causes = np.full(value.shape, Cause.BLANK if is_blank else Cause.NONE, np.uint8)
     causes[value < DARKEST] = Cause.DARK
