@@ -26,7 +26,7 @@ def section(images: Images, only: str = "") -> str:
             shares.append(f"{name} {rate / limit:.0%}")
     return (
         f"## The arithmetic limit\n\nOne core multiplies float32 matrices at {limit / 1e9:.0f} billion operations a "
-        f"second. Filters reuse values less, and reach: {', '.join(shares)}."
+        f"second. villi's kernels reach: {', '.join(shares)}."
     )
 
 

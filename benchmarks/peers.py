@@ -22,8 +22,8 @@ def section(images: Images, only: str = "") -> str:
     rows = [_row(contest, images.patches(PATCHES)) for contest in chosen]
     return (
         "## Against peers\n\nMilliseconds for a 128×128 patch on one thread, beside the fastest form of the fastest "
-        "peer. villi computes in float32 or integers. `paper` is all 24 methods together.\n\n"
-        + table(["villi", "ms", "Peer", "ms", "Ratio"], rows)
+        "peer. villi computes in float32 or integers. `paper` is all 24 methods together. "
+        "Affine regions are compared region for region.\n\n" + table(["villi", "ms", "Peer", "ms", "Ratio"], rows)
     )
 
 

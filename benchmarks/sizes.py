@@ -24,9 +24,9 @@ def section(images: Images, only: str = "") -> str:
         each = np.array(best_times([partial(fitted.transform, one) for one in sets], 1)) / pixels
         times.append([f"`{name}`", figure(1000 * each[1] * 128**2)])
         ranges[name] = each.max() / each.min()
-    uneven = ", ".join(f"`{name}` {ratio:.1f}×" for name, ratio in ranges.items() if ratio > EVEN)
+    uneven = ", ".join(f"`{name}` {ratio:.1f}×" for name, ratio in ranges.items() if round(ratio, 1) > EVEN)
     return (
         "## Every method\n\nMilliseconds for an RGB patch. From 64×64 through 1024×64 to 1920×1080, a pixel's cost "
-        f"varies under {EVEN}×{uneven and ', except: '}{uneven}. The log-polar methods read only the central disc.\n\n"
+        f"varies within {EVEN}×{uneven and ', except: '}{uneven}. The log-polar methods read only the central disc.\n\n"
         + table(["Method", "ms"] * ACROSS, map(list, map(chain.from_iterable, batched(times, ACROSS, strict=False))))
     )
