@@ -74,10 +74,10 @@ class Study:
 def features_of(method: str, study: Study) -> list[Matrix]:
     """For each trial, since each learns its own textons."""
     sources = as_sources(list(study.images), None)
-    lessons = [(np.flatnonzero(train), study.labels, 0) for train, _ in study.trials]
-    [extractor] = prepare(parse_recipe(method), sources, lessons, seed=0, jobs=1)
+    training_sets = [(np.flatnonzero(train), study.labels, 0) for train, _ in study.trials]
+    [extractor] = prepare(parse_recipe(method), sources, training_sets, seed=0, jobs=1)
     [features] = measure([extractor], sources, jobs=1)
-    return [features[:, extractor.columns(book)] for book in range(len(lessons))]
+    return [features[:, extractor.columns(book)] for book in range(len(training_sets))]
 
 
 def training_data(sets: Sets) -> list[Study]:

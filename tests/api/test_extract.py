@@ -5,6 +5,9 @@ import pytest
 import villi
 from tests.studies import grain_images, read_table, write_grains, write_images, write_table
 from villi.api import extract
+from villi.data.feature_files import read_features
+from villi.data.reader import read_dataset
+from villi.data.video import write_video
 
 IMAGES, LABELS, PATIENTS = grain_images(patients=2, views=2)
 
@@ -66,3 +69,14 @@ def test_a_formula_stays_text_and_extracted_features_can_be_compared(tmp_path):
 def test_bad_outputs_are_refused(tmp_path, name, message):
     with pytest.raises(villi.VilliError, match=message):
         villi.extract(write_images(tmp_path, IMAGES, label=LABELS), "lbp", out=tmp_path / name)
+
+
+def test_frames_of_one_video_keep_their_times_and_can_be_read_back(tmp_path):
+    write_video(tmp_path / "clip.mp4", [IMAGES[0]] * 13 + [IMAGES[-1]] * 13)
+    (table := tmp_path / "frames.csv").write_text("image,label,time\nclip.mp4,a,0\nclip.mp4,b,0.8")
+    villi.extract(table, "lbp", out=tmp_path / "out.csv")
+    written = read(tmp_path / "out.csv")
+    assert written.time.tolist() == [0, 0.8]
+    found = read_features(tmp_path / "out.csv", read_dataset(table).rows[::-1], villi.Layout())
+    np.testing.assert_allclose(found[::-1], written.filter(like="lbp__"))
+    assert not np.allclose(*found)

@@ -66,11 +66,11 @@ def test_after_a_stop_only_changed_work_is_redone(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_textons_come_from_their_own_lesson_class_by_class():
+def test_textons_come_from_their_own_training_set_class_by_class():
     images = [np.full((32, 32), level, np.uint8) for level in (51, 102, 153, 204)]
     labels = np.array([1, 0, 1, 0])
-    lessons = [(np.array([0, 1]), labels, 0), (np.array([3, 2]), labels, 0)]
-    (extractor,) = prepare([Greys(textons=1)], images, lessons, seed=0, jobs=1)
+    training_sets = [(np.array([0, 1]), labels, 0), (np.array([3, 2]), labels, 0)]
+    (extractor,) = prepare([Greys(textons=1)], images, training_sets, seed=0, jobs=1)
     np.testing.assert_allclose(np.ravel(extractor.textons), [0.2, 0.4, 0.8, 0.6], atol=1e-6)
     (features,) = measure([extractor], images, jobs=1)
     assert features[:, extractor.columns(0)].argmax(axis=1).tolist() == [0, 1, 1, 1]

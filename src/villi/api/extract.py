@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 BATCH_ROWS, BATCH_VALUES = 10_000, 1 << 23  # the most that is held at a time
-MOST_TEACHERS = 5000  # images that textons are learned from
+MOST_TEXTON_IMAGES = 5000  # images that textons are learned from
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,19 +140,26 @@ def _extractors(
     usable = {facts.digest: row for row, facts in zip(rows, surveyed, strict=True) if isinstance(facts, Facts)}
     if not usable:
         refuse(list(map(str, surveyed)))
-    teachers = [usable[digest] for digest in sorted(usable)[:MOST_TEACHERS]]
-    labels = np.array([row.label for row in teachers]) if training and dataset.classes else None
-    return prepare(
-        methods, teachers, [(np.arange(len(teachers)), labels, seed)], seed=seed, jobs=jobs, progress=progress
-    )
+    sampled = [usable[digest] for digest in sorted(usable)[:MOST_TEXTON_IMAGES]]
+    labels = np.array([row.label for row in sampled]) if training and dataset.classes else None
+    return prepare(methods, sampled, [(np.arange(len(sampled)), labels, seed)], seed=seed, jobs=jobs, progress=progress)
 
 
 def _columns(dataset: Dataset) -> list[str]:
     given = [name for name in ("label", "patient", "split", "fold", "scale", "frame") if getattr(dataset.rows[0], name)]
-    return ["image", *Box._fields * any(row.box for row in dataset.rows), *given, *["synthetic"] * dataset.synthetic]
+    timed = ["time"] * any(row.start is not None for row in dataset.rows)
+    return [
+        "image",
+        *timed,
+        *Box._fields * any(row.box for row in dataset.rows),
+        *given,
+        *["synthetic"] * dataset.synthetic,
+    ]
 
 
 def _cell(row: Row, column: str) -> str:
+    if column == "time":
+        return "" if row.start is None else repr(row.start)
     if column in Box._fields:
         return str(getattr(row.box, column, ""))
     return {"image": row.name, "synthetic": "yes"}.get(column) or getattr(row, column) or ""

@@ -69,19 +69,22 @@ def read_features(path: Path, rows: Sequence[Row], layout: Layout) -> Matrix:
     ]
     if not columns:
         raise VilliError(f"{path}: there is no column of features beside those of the data set")
+    times = [None if row.video else row.start for row in rows]  # of single frames of videos
+    any_frames = any(time is not None for time in times)
     problems: list[str] = []
     found: dict[object, list[float | None]] = {}
     for record in records:
         box = [as_number(record.cells.get(name, "")) for name in Box._fields]
-        image = (_plain(record.cells["image"]), None if None in box else tuple(box))
+        time = as_number(record.cells.get("time", "")) if any_frames else None
+        image = (_plain(record.cells["image"]), None if None in box else tuple(box), time)
         values = [as_number(record.cells[name]) for name in columns]
         if None in values:
             name = columns[values.index(None)]
             problems.append(f"{path}: {record}: {name} is {record.cells[name]!r}; expected a number")
         elif found.setdefault(image, values) != values:
             problems.append(f"{path}: {record}: this image already has a row, with other numbers")
-    wanted = [(_plain(row.name), row.box) for row in rows]
-    refuse(problems or [f"{path} has no row for {name}" for name, box in wanted if (name, box) not in found])
+    wanted = [(_plain(row.name), row.box, time) for row, time in zip(rows, times, strict=True)]
+    refuse(problems or [f"{path} has no row for {name}" for name, *part in wanted if (name, *part) not in found])
     return np.array([found[image] for image in wanted])
 
 

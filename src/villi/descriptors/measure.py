@@ -18,7 +18,7 @@ from villi.descriptors.textons import learn_textons, points_per_image, sample_po
 from villi.errors import VilliError
 from villi.journal import Journal
 
-type Lesson = tuple[Indices, Indices | None, int]  # rows to learn from, all rows' labels, a seed
+type TrainingSet = tuple[Indices, Indices | None, int]  # rows to learn from, all rows' labels, a seed
 
 TIMED_IMAGES = 3
 
@@ -26,13 +26,13 @@ TIMED_IMAGES = 3
 def prepare(
     methods: Iterable[Method],
     sources: Sequence[Source],
-    lessons: Sequence[Lesson],
+    training_sets: Sequence[TrainingSet],
     *,
     seed: int,
     jobs: int | None,
     progress: bool = False,
 ) -> list[Extractor]:
-    """Learn a set of textons from each lesson, for the methods that need them."""
+    """Learn a set of textons from each training set, for the methods that need them."""
     methods = list(methods)
     learners = [method for method in methods if isinstance(method, TextonMethod)]
     if not learners:
@@ -49,7 +49,7 @@ def prepare(
     for method, points in zip(learners, _gather(drawn, len(sources)), strict=True):
         learn = partial(_learn, method, points)
         title = f"Learning textons, {method}" if progress else None
-        textons[method] = list(workers.run(learn, lessons, jobs=jobs, title=title))
+        textons[method] = list(workers.run(learn, training_sets, jobs=jobs, title=title))
     return [Extractor(method, textons.get(method, ())) for method in methods]
 
 
@@ -101,8 +101,8 @@ def seconds_per_image(extractor: Extractor, sources: Sequence[Source]) -> float:
     return float(np.median(list(workers.run(seconds, sources[:TIMED_IMAGES], jobs=1))))
 
 
-def _learn(method: TextonMethod, points: Array, lesson: Lesson) -> Matrix:
-    return learn_textons(method, points, *lesson)
+def _learn(method: TextonMethod, points: Array, training_set: TrainingSet) -> Matrix:
+    return learn_textons(method, points, *training_set)
 
 
 def _measure_unfinished(
