@@ -44,6 +44,6 @@ def trials(
     """Yield the size, the colour and the share of ink blanked, for each font, size and colour."""
     rng = np.random.default_rng(0)
     for _, font, size, colour in itertools.product(range(rounds), FONTS, sizes, colours):
-        frame, words = frames[rng.integers(len(frames))], rng.choice(LINES)
+        frame, words = frames[int(rng.integers(len(frames)))], rng.choice(LINES)
         image, ink = lettered(frame, words, font, size, colour, rng.uniform(0.3, 0.7, 2))
         yield size, colour, float(np.mean(~exportable(image)[ink]))

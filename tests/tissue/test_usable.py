@@ -6,7 +6,7 @@ from tests.textures import texture
 from tests.tissue.lettering import lettered
 from villi.errors import VilliError
 from villi.synthetic import frame
-from villi.tissue import Cause, find_tissue
+from villi.tissue import Cause, Overlays, exportable, find_tissue
 
 SPOT = np.s_[392:408, 442:458]  # plain healthy mucosa, around x=450 and y=400
 
@@ -118,3 +118,11 @@ def test_bad_input_is_refused(made):
         find_tissue(made.image.transpose(2, 0, 1))
     with pytest.raises(VilliError, match="floats from"):
         find_tissue(made.image.astype(float))
+
+
+@pytest.mark.parametrize("shape", [(32, 32), (33, 400), (6000, 32), (257, 40)])
+def test_noise_of_any_shape_gives_masks_of_that_shape(shape):
+    image = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    for mask in find_tissue(image, whole=True).usable, exportable(image), Overlays().tissue(image).usable:
+        assert mask.shape == shape
+        assert mask.mean() > 0.8

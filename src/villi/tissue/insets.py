@@ -17,26 +17,26 @@ def find_insets(small: Array) -> Array:
     """N×4: the left, top, right and bottom of each, in a thumbnail of the frame."""
     level, upright = _straight_edges(small), _straight_edges(cv2.transpose(small))
     black = brightest(small) <= VIDEO_BLACK
-    rows, row_sums, row_long = _sides(level, black)
-    columns, column_sums, column_long = _sides(upright, black.T)
+    rows, row_sides, row_edges = _sides(level, black)
+    columns, column_sides, column_edges = _sides(upright, black.T)
     top, bottom = (side[:, None] for side in _pairs(rows))
     left, right = (side[None, :] for side in _pairs(columns))
     width, height = right - left, bottom - top
 
-    def along(sums: tuple[Array, Array]) -> Array:
-        across, down = sums
+    def along(across: Array, down: Array) -> Array:
+        """From running counts, the count along each of the four sides of every rectangle."""
         return np.array(
             [across[y, right] - across[y, left] for y in (top, bottom)]
             + [down[x, bottom] - down[x, top] for x in (left, right)]
         )
 
     lengths = np.array(np.broadcast_arrays(width, width, height, height))
-    closed_all_round = (along((row_sums, column_sums)) >= CLOSED * lengths).all(axis=0)
-    drawn = along((row_long, column_long))
+    closed_all_round = (along(row_sides, column_sides) >= CLOSED * lengths).all(axis=0)
+    drawn = along(row_edges, column_edges)
     spans = np.reshape([black.shape[1]] * 2 + [len(black)] * 2, (4, 1, 1))
     is_box = (drawn.max(axis=0) >= 3 * LETTERING) & (np.count_nonzero(drawn >= LETTERING, axis=0) >= 2)
-    stands_out = is_box | (drawn >= CLOSED * spans).any(axis=0)
-    found = closed_all_round & stands_out & (width * height <= LARGEST * black.size)
+    is_bar = (drawn >= CLOSED * spans).any(axis=0)  # from side to side, so it has a single edge
+    found = closed_all_round & (is_box | is_bar) & (width * height <= LARGEST * black.size)
     boxes = np.stack(np.broadcast_arrays(left - 1, top - 1, right + 2, bottom + 2), axis=-1)[found]
     return boxes.clip(0)
 

@@ -13,7 +13,7 @@ ROWS = 22  # of text that fit a device's screen, roughly; the likeliest quarter 
 
 
 def read_margins(rgb: Array, where: Region, known: Region) -> list[Line]:
-    """The legible rows at both sides of a region. Rows that are mostly `known` text are passed over."""
+    """The legible rows at both sides of a region. The `known` text is not read again."""
     left, top, width, height = cv2.boundingRect(where.view(np.uint8))
     pitch = height // ROWS
     length = min(6 * pitch, width)  # of a date
@@ -26,7 +26,8 @@ def read_margins(rgb: Array, where: Region, known: Region) -> list[Line]:
         upright = (_strokes(grey, pitch) - _strokes(grey.T, pitch).T) * where[strip]
         upright[known[strip].mean(axis=1) > 0.5] = 0
         lines += [Line(np.array([x + length / 2, top + row]), length, pitch, 0, 0) for row in _peaks(upright, pitch)]
-    return [line for line in lines if legible(rgb, line) > LEAST_READ]  # one more, as no detector has vouched
+    rest = cv2.bitwise_and(rgb, rgb, mask=(~known).view(np.uint8))
+    return [line for line in lines if legible(rest, line) > LEAST_READ]  # one more, as no detector has vouched
 
 
 def _strokes(grey: Array, pitch: int) -> Array:

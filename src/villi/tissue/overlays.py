@@ -80,7 +80,7 @@ class _Past:
         self._outlines: deque[Array | None] = deque(maxlen=MEMORY)
         self._tracks: list[_Track] = []
         self._crowd = np.zeros(shape[:2], np.uint8)
-        self._lingered = np.zeros(shape[:2], np.bool_)  # places that the detector has lately been shown for that
+        self._lingered = np.zeros(shape[:2], np.bool_)  # lingering strokes that the detector has seen
         self._stayed = np.zeros(shape[:2], np.uint8)  # for each stroke, the frames in which the scene moved past it
 
     def add(self, working: Array) -> None:
@@ -91,18 +91,24 @@ class _Past:
         for track in self._tracks:
             self.text |= track.region
         self._count_still(working, marks & scene)
-        unknown = scene & ~self.text
-        crowd = crowding(working, marks, unknown)
-        lingering = density((self._stayed >= SETTLED // 2) & unknown) > CROWDED // 3
-        drifted = cv2.dilate(self._crowd, np.ones((WORD[0] // 2 + 1,) * 2, np.uint8))  # as highlights move
-        appeared = cv2.subtract(crowd, drifted) > CROWDED
-        places = appeared | (lingering & ~self._lingered) if self.count % MEMORY else lingering | (crowd > CROWDED)
-        self._lingered = grown(lingering, WORD[0] // 2 + 1) | (self._lingered & bool(self.count % MEMORY))
-        for line in quick_search(working, places):
+        crowd = crowding(working, marks, scene & ~self.text)
+        for line in quick_search(working, self._places(crowd)):
             self._track(line, marks)
         self._crowd = crowd * ~self.text
         self.text |= grown(self._stayed >= SETTLED, WORD[1])
         self.working, self.count = working, self.count + 1
+
+    def _places(self, crowd: Array) -> Region:
+        """Where the detector should look in this frame."""
+        lingering = density((self._stayed >= SETTLED // 2) & ~self.text) > CROWDED // 3
+        drift = WORD[0] // 2 + 1  # pixels, within which a highlight usually stays from frame to frame
+        if self.count % MEMORY == 0:
+            self._lingered = grown(lingering, drift)
+            return lingering | (crowd > CROWDED)
+        appeared = cv2.subtract(crowd, cv2.dilate(self._crowd, np.ones((drift, drift), np.uint8))) > CROWDED
+        places = appeared | (lingering & ~self._lingered)
+        self._lingered |= grown(lingering, drift)
+        return places
 
     def _steadied(self, screen: Screen) -> Screen:
         """The hull of the recent fields of view, since darkness may hide a part of the rim or all of it."""

@@ -65,9 +65,8 @@ def quick_search(rgb: Array, places: Region) -> list[Line]:
 def thorough_search(rgb: Array, where: Region) -> list[Line]:
     """Search all of a picture, and then, enlarged, each place that gave any sign of text; then read the margins."""
     first = [line for view in WHOLE for line in _look(rgb, where, view)]
-    places = suspects(rgb, where, CROWDED // 2) | covered(
-        (line for line in first if line.height <= LINE_HEIGHT), where.shape
-    )
+    small = [line for line in first if line.height <= LINE_HEIGHT]
+    places = suspects(rgb, where, CROWDED // 2) | covered(small, where.shape)
     lines = _confirmed(rgb, first + [line for view in CLOSE for line in _look(rgb, places & where, view)])
     return lines + read_margins(rgb, where, covered(lines, where.shape))
 
@@ -82,12 +81,10 @@ def covered(lines: Iterable[Line], shape: tuple[int, ...]) -> Region:
 
 def _look(rgb: Array, places: Region, view: View) -> list[Line]:
     """Run the detector around each place, with room for a word to each side."""
-    boxes = (
-        [cv2.boundingRect(outline) for outline in outlines(grown(places, 2 * WORD[0] + 1, 4 * WORD[1] - 1))]
-        if places.any()
-        else []
-    )
-    zoom = min(view.zoom, math.sqrt(view.pixels / max(1, sum(width * height for *_, width, height in boxes))))
+    if not places.any():
+        return []
+    boxes = [cv2.boundingRect(outline) for outline in outlines(grown(places, 2 * WORD[0] + 1, 4 * WORD[1] - 1))]
+    zoom = min(view.zoom, math.sqrt(view.pixels / sum(width * height for *_, width, height in boxes)))
     lines = []
     for x, y, width, height in boxes:
         part = resized(rgb[y : y + height, x : x + width], min(zoom, 1))
