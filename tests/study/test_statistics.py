@@ -94,6 +94,13 @@ def test_a_result_without_mistakes_is_not_certain(views):
         assert found[name].low == pytest.approx(stats.binomtest(count, count).proportion_ci().low)
 
 
+def test_a_method_that_always_names_one_class_is_not_certain_either():
+    labels, always = np.repeat([0, 1], [6, 18]), np.ones((1, 24), int)
+    found = Resampler(task_of(labels, 2), labels, np.arange(24), 0).estimates(always, np.eye(2)[always])
+    for name in "balanced_accuracy", "auc":
+        assert found[name].low < 0.4 < 0.6 < found[name].high
+
+
 def test_one_verdict_a_patient_gets_the_exact_binomial_interval():
     labels, predicted = np.repeat([0, 1], [300, 19]), np.repeat([0, 1, 0, 1], [240, 60, 2, 17])
     resampler = Resampler(task_of(labels, 2), labels, np.arange(319), 0)

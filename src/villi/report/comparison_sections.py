@@ -35,7 +35,7 @@ class Evidence:
         return found
 
     def breakdown(self) -> list[Table]:
-        grouped = [tables.grouped_table(self.comparison)] if self.leader.headline.grouped else []
+        grouped = [tables.grouped_table(self.comparison, self.leader)] if self.leader.headline.grouped else []
         return grouped + ([tables.subset_table(self.comparison, self.prefix, self.by)] if self.by else [])
 
     def confusions(self) -> list[Table]:

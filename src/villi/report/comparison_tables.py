@@ -80,11 +80,11 @@ def diagnostic_table(comparison: Comparison, leader: Score, prefix: str) -> Tabl
     return Table(f"{prefix}diagnostic", f"Diagnostic accuracy of {leader.name} by {cases.noun}", columns, rows)
 
 
-def grouped_table(comparison: Comparison) -> Table:
+def grouped_table(comparison: Comparison, leader: Score) -> Table:
     keys = "sensitivity", "specificity", "auc"
     rows: list[list[Cell]] = [
         [_titled(score), cut, *(found[key] for key in keys)]
-        for score in comparison.ranked
+        for score in [leader, *comparison.baselines]
         for cut, found in score.headline.grouped.items()
     ]
     note = (

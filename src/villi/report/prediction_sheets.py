@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from villi.data.dataset import Box
+from villi.data.names import natural
 from villi.report.comparison_tables import INDETERMINATE
 from villi.study import metrics
 from villi.study.by_patient import Patients
@@ -55,7 +56,7 @@ def patient_sheet(cohort: Cohort, comparison: Comparison, patients: Patients, le
         return [*known, leader.name, *verdict, *rest, *mark.values()]
 
     header += [*(f"p({label})" for label in classes), *(f"predicted({name})" for name in others), *mark]
-    return header, map(line, sorted(range(len(names)), key=names.__getitem__))
+    return header, map(line, sorted(range(len(names)), key=lambda place: natural(names[place])))
 
 
 def _verdict(classes: tuple[str, ...], predicted: int, figures: list[float]) -> list[object]:

@@ -38,6 +38,7 @@ class _Design:
 
     patients: float  # as many of equal weight would be worth the same
     images: float  # likewise
+    step: float  # how far one image can move the figure
     widening: float  # Student's quantile over the normal one, for how little the standard error is itself known
 
     @classmethod
@@ -46,7 +47,8 @@ class _Design:
         shares = np.bincount(patients, weights)
         variances, sizes = np.bincount(stratum, shares**2), np.maximum(2, np.bincount(stratum, shares > 0))
         freedom = variances.sum() ** 2 / np.sum(variances**2 / (sizes - 1))  # Satterthwaite's
-        return cls(_effective(shares), _effective(weights), float(stdtrit(freedom, TAIL) / ndtri(TAIL)))
+        widening = float(stdtrit(freedom, TAIL) / ndtri(TAIL))
+        return cls(_effective(shares), _effective(weights), float(weights.max() / weights.sum()), widening)
 
     def limits(self, rate: float, error: float, *, proportion: bool) -> tuple[float, float]:
         """Of a figure from 0 to 1, given its standard error.
@@ -54,8 +56,9 @@ class _Design:
         At worst each patient is all right or all wrong, so doubt about the error never leaves fewer trials than
         patients. A plain proportion has no fewer in any case; with one image a patient, its interval is exact.
         """
-        inside = min(max(rate, ROUNDING), 1 - ROUNDING)
-        trials = min(inside * (1 - inside) / max(error, ROUNDING) ** 2, 1 / ROUNDING)
+        variance = max(rate * (1 - rate), ROUNDING)
+        # Resamples of a method that always names one class do not vary, yet one other verdict would move it a step.
+        trials = min(variance / max(error, ROUNDING) ** 2, max(variance / self.step**2, self.patients))
         fewest = self.patients if proportion else min(trials, self.patients)
         low, high = binomial_interval(rate, max(trials / self.widening**2, fewest))
         # Resampling cannot doubt a result without a mistake, but so few patients may all be right by luck.
