@@ -9,6 +9,14 @@ settings.register_profile("villi", derandomize=True, deadline=None, max_examples
 settings.load_profile("villi")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """The tests neither read nor fill the user's cache of grids."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VILLI_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def require():
     """Skip a test whose prerequisite is absent. CI provides them all, so there it fails instead."""

@@ -25,6 +25,6 @@ from .descriptors.method import TextonMethod as TextonMethod
 from .descriptors.method import option as option
 from .descriptors.registry import method_names as method_names
 from .errors import VilliError as VilliError
-from .model.file import load as load
+from .model.model import load as load
 
 __version__: str

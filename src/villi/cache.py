@@ -15,9 +15,11 @@ from villi.arrays import Array
 FOLDER_VARIABLE = "VILLI_CACHE"
 LIMIT = 8 << 30  # bytes: about 10,000 grids of the default encoder
 CHECK_EVERY = 256  # entries written, since a check lists them all
+MOST_UNWRITTEN = 6000  # entries, or about 1.5 GB
 SUFFIX = ".safetensors"
 
 _written = 0
+_unwritten: dict[bytes, Mapping[str, Array]] = {}  # what could not be written, as on a full or read-only disk
 _trimming = threading.Lock()
 
 
@@ -27,9 +29,13 @@ def cache_folder() -> Path:
 
 def kept(key: bytes, compute: Callable[[], Mapping[str, Array]]) -> Mapping[str, Array]:
     """The arrays under this key, which must cover all that they depend on. A cache that fails only costs time."""
-    if (found := recall(key)) is None:
+    if (found := _unwritten.get(key) or recall(key)) is None:
         keep(key, found := compute())
     return found
+
+
+def has(key: bytes) -> bool:
+    return key in _unwritten or _path(key).exists()
 
 
 def recall(key: bytes) -> Mapping[str, Array] | None:
@@ -52,6 +58,8 @@ def keep(key: bytes, arrays: Mapping[str, Array]) -> None:
         draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft.write_bytes(save({name: array.copy() for name, array in arrays.items()}))
         draft.replace(_path(key))
+    if not _path(key).exists() and len(_unwritten) < MOST_UNWRITTEN:
+        _unwritten[key] = arrays
     with _trimming:
         if _written % CHECK_EVERY == 0:
             _trim()

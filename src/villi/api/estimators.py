@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any, ClassVar, Self
 
@@ -12,20 +12,22 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from villi.arrays import Array, Matrix, Vector
-from villi.data.collection import Images, as_sources
+from villi.arrays import Array, Indices, Matrix, Vector
+from villi.data.checks import pictures
+from villi.data.collection import Images, as_sources, check_length
 from villi.data.names import usual_healthy
+from villi.data.overlap import sketch
+from villi.data.survey import Facts, survey
 from villi.descriptors.extractor import Extractor
-from villi.descriptors.measure import measure, prepare
+from villi.descriptors.measure import measure, or_raise, prepare
 from villi.descriptors.registry import DEFAULT, Choice, Recipe, learns_textons, parse_recipe, with_parameters
 from villi.errors import VilliError
 from villi.model.classifier import balanced_accuracy
 from villi.model.ensemble import check_settings
 from villi.model.folds import join_groups
-from villi.model.model import Model, digest_order, numbered
-from villi.model.predictor import Examples
-from villi.model.windows import window_for
-from villi.scanning.calibration import calibrate
+from villi.model.model import Model
+from villi.model.predictor import Measured
+from villi.training.patch_model import Sizes, blending_of, patch_model
 
 
 class MethodEstimator(BaseEstimator):
@@ -89,12 +91,12 @@ class Descriptor(TransformerMixin, MethodEstimator):
     def fit(self, X: Images, y: ArrayLike | None = None, masks: Images | None = None) -> Self:
         """Learn textons, where the method has any: for each class of `y`, or without it a fixed number."""
         check_settings(None, self.random_state)
-        sources, lessons = as_sources(_images(X), masks), []
+        sources, trainings = as_sources(_images(X), masks), []
         if self._learns():
-            order, *_ = digest_order(sources, self.n_jobs)
-            labels = None if y is None else numbered(_flat(y), "labels", len(sources))[1]
-            lessons = [(order, labels, self.random_state)]
-        self.extractors_ = prepare(self._recipe(), sources, lessons, seed=self.random_state, jobs=self.n_jobs)
+            order = _by_digest(list(map(or_raise, survey(sources, jobs=self.n_jobs))))
+            labels = None if y is None else _numbered(_flat(y), "labels", len(sources))[1]
+            trainings = [(order, labels, self.random_state)]
+        self.extractors_ = prepare(self._recipe(), sources, trainings, seed=self.random_state, jobs=self.n_jobs)
         self._fitted_with_masks = masks is not None
         return self
 
@@ -166,7 +168,7 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
         if y is None:
             raise VilliError("a classifier requires y to be passed, but the target y is None")
         recipe, sources = self._recipe(), as_sources(_images(X), masks)
-        classes, labels = numbered(_flat(y), "labels", len(sources))
+        classes, labels = _numbered(_flat(y), "labels", len(sources))
         groups = _column(X, "patient") if groups is None else groups
         if groups is None and self._cloned and not get_config()["enable_metadata_routing"]:
             warnings.warn(
@@ -178,25 +180,24 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
             raise VilliError(
                 f"every image is labelled {classes.item(0)!r}, which is one class; at least two classes are needed"
             )
-        order, copies, side = digest_order(sources, self.n_jobs)
-        joined = copies if groups is None else join_groups(copies, numbered(_flat(groups), "groups", len(sources))[1])
-        self._examples = Examples.measured(
-            recipe,
-            [sources[row] for row in order],
-            labels[order],
-            joined[order],
-            classes=len(classes),
-            classifier=self.classifier,
-            seed=self.random_state,
-            jobs=self.n_jobs,
+        facts = list(map(or_raise, survey(sources, jobs=self.n_jobs)))
+        order, joined = _by_digest(facts), pictures(facts)
+        if groups is not None:
+            joined = join_groups(joined, _numbered(_flat(groups), "groups", len(sources))[1])
+        check_settings(self.classifier, self.random_state)
+        ordered, seed = [sources[row] for row in order], self.random_state
+        extractors = prepare(
+            recipe, ordered, [(np.arange(len(order)), labels[order], seed)], seed=seed, jobs=self.n_jobs
         )
+        features = measure(extractors, ordered, jobs=self.n_jobs)
+        self._measured = Measured(
+            tuple(extractors), features, labels[order], joined[order], len(classes), self.classifier, seed
+        )
+        self._sizes, self._sketch = Sizes.of(facts), sketch(facts)
         names = list(map(str, classes.tolist()))
         healthy = usual_healthy(names)
-        self.model_ = Model(
-            classes_=classes,
-            predictor=self._examples.fit(),
-            window=window_for(side),
-            healthy=None if healthy is None else names.index(healthy),
+        self.model_ = patch_model(
+            classes, None if healthy is None else names.index(healthy), self._measured.predictor(), self._sizes, None
         )
         self.classes_, self._grouped = classes, groups is not None
         self._fitted_with_masks = masks is not None
@@ -208,18 +209,19 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
         First the groups are held out in turn, which sets the threshold of targets and gives the performance.
         """
         check_is_fitted(self)
-        model, examples = self.model_, self._examples
-        blinds = examples.hold_out_in_turn(np.arange(len(examples.labels)), self.n_jobs)
-        if blinds:
-            labels = np.concatenate([examples.labels[blind.rows] for blind in blinds])
-            predicted = np.concatenate([blind.verdict.probabilities.argmax(axis=1) for blind in blinds])
+        model, predictor = self.model_, self.model_.predictor
+        rows, probabilities = self._measured.inner_predictions(self.n_jobs)
+        if len(rows) and predictor:
+            labels, predicted = self._measured.labels[rows], probabilities.argmax(axis=1)
             figures = {
-                "splits": f"{len(blinds)} stratified folds by {'group' if self._grouped else 'image'}",
+                "splits": f"stratified folds by {'group' if self._grouped else 'image'}",
                 "balanced_accuracy": balanced_accuracy(labels, predicted),
                 "accuracy": float(np.mean(labels == predicted)),
             }
-            calibration = None if model.window is None else calibrate(examples, blinds, size=model.window)
-            model = replace(model, calibration=calibration, performance={"images": figures})
+            blending = blending_of(self._measured, predictor, rows, probabilities)
+            model = patch_model(model.classes_, model.healthy, predictor, self._sizes, blending)
+            model = replace(model, performance={"images": figures})
+        model = replace(model, sketch=self._sketch)
         model.save(path, overwrite=overwrite)
 
     def magnification(self, X: Images, masks: Images | None = None) -> Vector:
@@ -241,7 +243,7 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
     ) -> float:
         """Accuracy. scikit-learn's own refuses classes such as 0.5 and 1.5."""
         predicted = self.predict(X, masks)
-        classes, labels = numbered(_flat(y), "labels", len(predicted))
+        classes, labels = _numbered(_flat(y), "labels", len(predicted))
         if (classes.dtype.kind == "U") != (predicted.dtype.kind == "U"):
             raise VilliError(f"the labels are like {classes.item(0)!r}, but the classes like {predicted.item(0)!r}")
         weights = None if sample_weight is None else _flat(sample_weight)
@@ -278,6 +280,23 @@ def _flat(values: ArrayLike) -> Array:
     """A column, such as a table's, as a list."""
     array = np.asarray(values)
     return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def _by_digest(facts: Sequence[Facts]) -> Indices:
+    """An order of the images that depends on their pixels alone."""
+    return np.argsort([each.digest.hex() for each in facts], kind="stable")
+
+
+def _numbered(values: ArrayLike, what: str, images: int) -> tuple[Array, Indices]:
+    """The distinct labels or groups, sorted, and each image's place among them."""
+    array = np.asarray(values)
+    if array.ndim != 1:
+        raise VilliError(f"the {what} have shape {array.shape}; give a flat list with one for each image")
+    check_length(array, what, images)
+    for index, value in enumerate(array.tolist()):
+        if not isinstance(value, str | int | float) or value != value:
+            raise VilliError(f"the {what} hold {value!r} for image {index}; expected text or a number")
+    return np.unique(np.array(array.tolist()), return_inverse=True)
 
 
 def descriptor(method: Choice = DEFAULT, **parameters: Any) -> Descriptor:

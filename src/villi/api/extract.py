@@ -96,7 +96,7 @@ def extract(
     inputs = inputs_of(dataset.rows, data, layout.patients, model)
     place = nullcontext() if path is None else output_file(path, "extract", inputs, overwrite)
     with place as output, on_cluster(scheduler):
-        extractors = loaded.predictor.extractors if loaded else _extractors(chosen, dataset, seed, jobs, progress)
+        extractors = loaded.extractors if loaded else _extractors(chosen, dataset, seed, jobs, progress)
         sources = list(map(loaded.framed, dataset.rows)) if loaded else dataset.rows
         names = [name for extractor in extractors for name in extractor.feature_names()]
         failures: list[str] = []

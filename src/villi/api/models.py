@@ -7,15 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from villi.arrays import Region
-from villi.data.dataset import Layout, Row, anonymised
+from villi.data.dataset import Data, Layout, Row, anonymised
 from villi.data.outputs import inputs_of
-from villi.data.reader import as_path, find_inputs
+from villi.data.reader import find_inputs
 from villi.errors import VilliError
-from villi.model.file import as_bytes, load
-from villi.model.model import Model
+from villi.grids.encoder import mask_key
+from villi.model.file import as_bytes
+from villi.model.model import Model, load
 
 type Saved = Model | str | os.PathLike[str]  # a model, or its file
-type Inputs = str | Path | Iterable[str | Path]  # images, videos, folders and tables
+type Inputs = Data | Iterable[Data]  # images, videos, folders and tables
 
 
 def opened(model: Saved, layout: Layout) -> Model:
@@ -28,13 +29,13 @@ def opened(model: Saved, layout: Layout) -> Model:
     return loaded if layout.healthy is None else replace(loaded, healthy=loaded.class_number(layout.healthy))
 
 
-def listed(inputs: Inputs, layout: Layout) -> tuple[list[Row], list[Path]]:
+def listed(inputs: Inputs, layout: Layout, model: Model) -> tuple[list[Row], list[Path]]:
     """The rows of the inputs, and every file that they rest on."""
-    paths = [as_path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-    if not paths:
+    given = [inputs] if isinstance(inputs, str | os.PathLike) or hasattr(inputs, "columns") else list(inputs)
+    if not given:
         raise VilliError("no inputs were given")
-    rows = find_inputs(paths, layout)
-    return rows, inputs_of(rows, layout.patients, *(path for path in paths if not path.is_dir()))
+    rows = find_inputs(given, layout, model.labels)
+    return rows, [path for path in inputs_of(rows, layout.patients, *given) if not path.is_dir()]
 
 
 def numbered_inputs(rows: Sequence[Row]) -> list[Row]:
@@ -43,5 +44,4 @@ def numbered_inputs(rows: Sequence[Row]) -> list[Row]:
 
 
 def model_key(model: Model, ignore: Region | None) -> bytes:
-    masked = b"" if ignore is None else repr(ignore.shape).encode() + ignore.tobytes()
-    return hashlib.sha256(as_bytes(model) + masked).digest()
+    return hashlib.sha256(as_bytes(model) + mask_key(ignore)).digest()

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from villi.data.dataset import DEFAULT_LAYOUT, Layout, Row
+from villi.data.masks import read_region
 from villi.data.outputs import inputs_of, output_folder
 from villi.data.pixels import SMALLEST_SIDE
 from villi.data.reader import TABLE, read_dataset
 from villi.errors import VilliError, refuse
+from villi.grids.frames import stills_of
 from villi.jobs import run
-from villi.model.frames import ignored
-from villi.scanning.origins import write_origins
 from villi.tissue.patches import COVERAGE, LEAST_USABLE
-from villi.training.harvest import FOLDER, Harvest, Harvester, Miss, write_tables
+from villi.training.cutting import FOLDER, FrameCutter, FramePatches, Miss, write_tables
 
 CONTACT_SHEET = "contact-sheet.png"
 MIXED_SIZES = 1.25  # fields of view that differ by more than this show tissue at different magnifications
@@ -81,27 +81,24 @@ def patches(
     out, dataset = Path(out), read_dataset(data, layout, outside=outside)
     _check(size, coverage)
     outside = outside and dataset.outside
-    left_out = ignored(ignore)
-    frames: defaultdict[Path, list[Row]] = defaultdict(list)
-    for row in dataset.rows:
-        frames[row.path].append(row)
+    left_out = None if ignore is None else read_region(ignore)
+    frames: defaultdict[tuple[Path, float | None], list[Row]] = defaultdict(list)
+    for row in stills_of(dataset.rows):
+        frames[row.path, row.start].append(row)
 
     with output_folder(out, "patches", inputs_of(dataset.rows, data, layout.patients, ignore), overwrite) as output:
         draft = output.draft
         (draft / FOLDER).mkdir()
-        harvest, title = Harvester(draft, size, outside, coverage, left_out), "Cutting patches" if progress else None
-        results = list(run(harvest, list(enumerate(frames.values(), 1)), jobs=jobs, title=title))
+        cutter, title = FrameCutter(draft, size, outside, coverage, left_out), "Cutting patches" if progress else None
+        results = list(run(cutter, list(enumerate(frames.values(), 1)), jobs=jobs, title=title))
         failures = [result for result in results if isinstance(result, str)]
-        harvests = [result for result in results if isinstance(result, Harvest)]
-        cut = {name: patch for each in harvests for name, patch in each.patches.items()}
-        missed = [miss for each in harvests for miss in each.missed]
+        framed = [result for result in results if isinstance(result, FramePatches)]
+        cut = {name: patch for each in framed for name, patch in each.patches.items()}
+        missed = [miss for each in framed for miss in each.missed]
         if not cut:
-            advice = [f"no patch of {size}×{size} px could be cut; try a smaller --size"] * bool(harvests)
+            advice = [f"no patch of {size}×{size} px could be cut; try a smaller --size"] * bool(framed)
             refuse([*advice, *failures, *map(str, missed[:MOST_SHOWN])])
         write_tables(draft, dataset, cut, missed)
-        labels = [{name: patch.label for name, patch in each.patches.items()} for each in harvests]
-        origins = ((each.rows, own, each.field_size) for each, own in zip(harvests, labels, strict=True) if own)
-        write_origins(draft, out, origins)
         found = Counter(patch.label for patch in cut.values())
         counts = {label: found[label] for label in dataset.classes}
         files = {label: [draft / name for name in cut if cut[name].label == label] for label in found}
@@ -111,11 +108,11 @@ def patches(
         contact_sheet=out / CONTACT_SHEET,
         size=size,
         coverage=coverage,
-        frames=len(harvests),
+        frames=len(framed),
         counts=counts,
         missed=missed,
         failures=failures,
-        cautions=_cautions([each.field_size for each in harvests if each.field_size]),
+        cautions=_cautions([each.field_size for each in framed if each.field_size]),
         synthetic=dataset.synthetic,
     )
 

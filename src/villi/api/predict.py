@@ -5,19 +5,19 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from villi.api.models import Inputs, Saved, listed, model_key, numbered_inputs, opened
 from villi.api.results import Result
-from villi.arrays import Region, Vector
+from villi.arrays import Region
 from villi.data.dataset import DEFAULT_LAYOUT, Layout, Row
+from villi.data.masks import read_region
 from villi.data.outputs import as_json, check_suffix, inputs_of, output_file, write_csv
 from villi.errors import VilliError, refuse
 from villi.jobs import worker_count
 from villi.journal import Journal
-from villi.model.frames import ignored
+from villi.model.judging import Judgement, judge
 from villi.model.model import Model
 from villi.report.predictions import PredictionReport
+from villi.study.key_frames import key_frame_maps
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,7 +52,9 @@ def predict(
     jobs: int | None = None,
     progress: bool = True,
 ) -> Predictions:
-    """Classify images, folders of them, or the rows of tables. `out` names a .csv or .json file to write.
+    """Classify images and videos, folders or tables of them, and their patients.
+
+    `out` names a .csv or .json file to write, or an .html page that shows each patient's key frames with their maps.
 
     `ignore` is a mask of what to leave out of every whole frame.
     An image that is unlike anything in training, or has too little usable tissue, is "not assessed". One that
@@ -60,29 +62,36 @@ def predict(
     """
     worker_count(jobs)
     loaded, path = opened(model, layout), None if out is None else Path(out)
-    rows, files = listed(inputs, layout)
+    rows, files = listed(inputs, layout, loaded)
     rows = numbered_inputs(rows) if anonymous else rows
     if path is not None:
-        check_suffix(path, (".csv", ".json"))
+        check_suffix(path, (".csv", ".json", ".html"))
     files += inputs_of([], model, ignore)
+    left_out = None if ignore is None else read_region(ignore)
     with nullcontext() if path is None else output_file(path, "predict", files, overwrite) as output:
         journal = output.journal if output and len(rows) >= FEWEST_JOURNALLED else None
-        results = dict(_judged(loaded, rows, ignored(ignore), journal, jobs, "Predicting" if progress else None))
-        done = [place for place in range(len(rows)) if not isinstance(results[place], VilliError)]
+        results = dict(_judged(loaded, rows, left_out, journal, jobs, "Predicting" if progress else None))
+        done = {place: found for place, found in sorted(results.items()) if isinstance(found, Judgement)}
         failures = [str(results[place]) for place in sorted(results.keys() - done)]
         for mask in {str(row.mask) for row in rows if row.mask} if anonymous and failures else ():
             failures = [failure.replace(mask, "its mask") for failure in failures]
         if not done:
             refuse(failures)
-        found = np.array([results[place] for place in done])
-        report = PredictionReport(
-            loaded, [rows[place] for place in done], found[:, 1:], found[:, 0] > 0, failures, path
-        )
-        if output and output.draft.suffix.lower() == ".csv":
-            write_csv(output.draft, *report.sheet())
-        elif output:
-            output.draft.write_text(as_json(report.facts()), encoding="utf-8")
+        report = PredictionReport(loaded, [rows[place] for place in done], list(done.values()), failures, path)
+        if output:
+            _write(report, output.draft, left_out, jobs)
     return Predictions(report)
+
+
+def _write(report: PredictionReport, draft: Path, ignore: Region | None, jobs: int | None) -> None:
+    match draft.suffix.lower():
+        case ".csv":
+            write_csv(draft, *report.sheet())
+        case ".json":
+            draft.write_text(as_json(report.facts()), encoding="utf-8")
+        case _:
+            pictured = key_frame_maps(report.model, report.key_frames(), ignore, jobs)
+            draft.write_text(report.document(pictured).html(), encoding="utf-8")
 
 
 def _judged(
@@ -92,21 +101,19 @@ def _judged(
     journal: Journal | None,
     jobs: int | None,
     title: str | None,
-) -> Iterator[tuple[int, Vector | VilliError]]:
-    """Each row's place with whether it is familiar and its probabilities, or with the reason that it has none."""
+) -> Iterator[tuple[int, Judgement | VilliError]]:
+    """Each row's place with its judgement, or with the reason that it has none."""
     waiting, keys = list(range(len(rows))), []
     if journal is not None:
         basis = model_key(model, ignore)
         keys = [row.key(basis) for row in rows]
         finished = journal.finished()
-        yield from ((place, np.frombuffer(journal.recall(key))) for place, key in enumerate(keys) if key in finished)
+        yield from (
+            (place, Judgement.from_bytes(journal.recall(key))) for place, key in enumerate(keys) if key in finished
+        )
         waiting = [place for place, key in enumerate(keys) if key not in finished]
-    verdicts = model.judge([rows[place] for place in waiting], ignore=ignore, jobs=jobs, title=title)
-    for place, verdict in zip(waiting, verdicts, strict=True):
-        if isinstance(verdict, VilliError):
-            yield place, verdict
-            continue
-        found = np.append(verdict.familiar, verdict.probabilities).astype(np.float64)
-        if journal is not None:
-            journal.record(keys[place], found.tobytes())
-        yield place, found
+    found = judge(model, [rows[place] for place in waiting], ignore=ignore, jobs=jobs, title=title)
+    for place, judgement in zip(waiting, found, strict=True):
+        if journal is not None and isinstance(judgement, Judgement):
+            journal.record(keys[place], judgement.to_bytes())
+        yield place, judgement

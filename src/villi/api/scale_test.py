@@ -11,7 +11,7 @@ from villi.data.outputs import inputs_of, output_folder
 from villi.data.reader import read_dataset
 from villi.descriptors.registry import Choice, parse_recipes
 from villi.report.scale_test import ScaleReport
-from villi.study.cohort import gather
+from villi.study.cohort import gather, with_tissue
 from villi.study.scale import plan_scales, run_scales
 from villi.study.settings import Settings
 from villi.study.splits import check_splittable
@@ -32,13 +32,13 @@ def scale_test(
     With `train_scale`, also run the paper's matched and mismatched experiments. `options` are as for `evaluate`,
     without `repeats`.
     """
-    settings, recipes = Settings.of(options, repeats=1), parse_recipes(methods)
+    settings, recipes = Settings.of(options, repeats=1, maps=False), parse_recipes(methods)
     dataset = read_dataset(data, layout)
     if train_scale is not None or dataset.rows[0].scale is None:
         check_splittable(dataset, settings)
     inputs = inputs_of(dataset.rows, data, layout.patients, settings.ignore)
     with nullcontext() if out is None else output_folder(out, "scale-test", inputs, overwrite) as output:
-        cohort = gather(dataset, settings)
+        cohort = with_tissue(gather(dataset, settings), settings)
         cohort = cohort.anonymised() if settings.anonymous else cohort
         plan = plan_scales(cohort, train_scale, settings)
         scores = run_scales(cohort, plan, recipes, settings, output.journal if output else None)

@@ -5,24 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from villi.api.results import Result
-from villi.data.dataset import DEFAULT_LAYOUT, Layout
+from villi.cluster import on_cluster
+from villi.data import overlap
+from villi.data.dataset import DEFAULT_LAYOUT, Data, Layout
 from villi.data.outputs import inputs_of, output_file
 from villi.data.reader import read_dataset
-from villi.descriptors.registry import DEFAULT, Choice, parse_recipe
+from villi.descriptors.registry import Choice, parse_recipe
+from villi.errors import VilliError
 from villi.model.file import write_model
 from villi.model.model import Model
-from villi.report.evaluation import EvaluationReport
+from villi.report.frames import study_report
 from villi.report.training import TrainingReport, performance
-from villi.scanning.origins import read_origins
 from villi.study.cohort import gather
-from villi.study.heldout import tasks_of
+from villi.study.running import run_study
 from villi.study.settings import Settings
 from villi.study.splits import check_splittable
-from villi.training.plan import check_sizes, plan_scanning
-from villi.training.stages import calibrate_maps, learn_images, learn_windows
+from villi.training.patch_model import check_field_size, model_of_patches
 
 
 class Trained(Result[TrainingReport]):
@@ -34,56 +33,48 @@ class Trained(Result[TrainingReport]):
 
 
 def train(
-    data: str | Path,
+    data: Data,
     method: Choice | None = None,
     *,
     out: str | Path | None = None,
     overwrite: bool = False,
-    window: int | None = None,
     field_size: float | None = None,
     layout: Layout = DEFAULT_LAYOUT,
+    scheduler: str | None = None,
     **options: Any,
 ) -> Trained:
-    """Fit one model on a folder or a table, and save it to `out`. Rows whose split is test are only tested.
+    """Fit one model on patches, frames or videos, and save it to `out`. Rows whose split is test are only tested.
 
-    From whole frames a second classifier learns windows of `window` pixels, to scan with. For patches that were
-    cut elsewhere, `field_size` says how many pixels across their frames' field of view was. `options` are as
-    for `evaluate`, without `repeats`.
+    For patches that were cut elsewhere, `field_size` says how many pixels across their frames' field of view was.
+    `options` are as for `evaluate`, without `repeats`.
     """
-    settings, recipe = Settings.of(options, repeats=1), parse_recipe(method or DEFAULT)
-    dataset = read_dataset(data, layout)
+    settings, chosen = Settings.of(options, repeats=1, seeds=1, maps=True), method and parse_recipe(method)
+    dataset = read_dataset(data, layout, outside=settings.outside)
     check_splittable(dataset, settings)
-    check_sizes(window, field_size)
-    field_size = field_size and float(field_size)
+    check_field_size(field_size)
     path = None if out is None else Path(out)
     inputs = inputs_of(dataset.rows, data, layout.patients, settings.ignore)
-    with nullcontext() if path is None else output_file(path, "train", inputs, overwrite) as output:
+    with (
+        nullcontext() if path is None else output_file(path, "train", inputs, overwrite) as output,
+        on_cluster(scheduler),
+    ):
         cohort = gather(dataset, settings)
         cohort = cohort.anonymised() if settings.anonymous else cohort
-        origins = read_origins(cohort.rows, cohort.dataset.classes)
-        if origins is not None and cohort.dataset.healthy is None:
-            cohort = replace(cohort, dataset=replace(cohort.dataset, healthy=origins.outside))
-        plan = plan_scanning(cohort, origins, window, field_size)
-        images = learn_images(cohort, recipe, settings, output.journal if output else None)
-        windows = learn_windows(cohort, images, plan, settings)
-        scanning = windows or (images if plan.patches else None)
-        reports = {
-            name: EvaluationReport(each.cohort, each.splits, [recipe], settings, [each.comparison])
-            for name, each in {"images": images, "windows": windows}.items()
-            if each
-        }
-        model = Model(
-            classes_=np.array(cohort.dataset.classes),
-            predictor=images.predictor,
-            frames=cohort.field_size is not None,
-            field_size=plan.field_size,
-            window=plan.window if scanning else None,
-            window_predictor=windows.predictor if windows else None,
-            calibration=calibrate_maps(scanning, plan, settings) if scanning else None,
-            healthy=tasks_of(cohort)[0].healthy,
+        recipe = chosen or parse_recipe(cohort.default_method)
+        if cohort.kind.frames and (field_size or settings.classifier):
+            raise VilliError(
+                "--field-size and --classifier are for patches; these are frames, which are learned as maps"
+            )
+        study = run_study(cohort, [recipe], settings, journal=output.journal if output else None)
+        model = study.mapped[0].model() if study.mapped else model_of_patches(study, recipe, settings, field_size)
+        report = study_report(study, [recipe], settings)
+        model = replace(
+            model,
+            graded=cohort.dataset.graded,
             synthetic=dataset.synthetic,
-            performance={name: performance(report) for name, report in reports.items()},
+            performance=performance(report),
+            sketch=overlap.sketch([cohort.facts[row] for row in study.splits.learned]),
         )
         if output:
             write_model(model, output.draft)
-    return Trained(TrainingReport(model, path, reports["images"], reports.get("windows")))
+    return Trained(TrainingReport(model, path, report))

@@ -25,8 +25,14 @@ def evaluate(
         list[Path] | None, Option(metavar="TABLE", help="Your own features, to join the comparison. Repeats.")
     ] = None,
     by: Annotated[str | None, Option(metavar="COLUMN", help="Break the results down, as by site or scope.")] = None,
-    repeats: Annotated[int, Option(metavar="N", help="Ways to deal the patients into folds.")] = 5,
+    repeats: Annotated[
+        int | None, Option(metavar="N", help="Ways to deal the patients into folds.  [default: 5; for frames, 1]")
+    ] = None,
     seeds: Seeds = 10,
+    prevalence: Annotated[
+        float | None, Option(metavar="SHARE", help="Of disease, for predictive values.  [default: the sample's]")
+    ] = None,
+    maps: dict[str, Any],
     settings: dict[str, Any],
     layout: Layout,
     scheduler: Scheduler = None,
@@ -45,6 +51,8 @@ def evaluate(
         seeds=seeds,
         layout=layout,
         scheduler=scheduler,
+        prevalence=prevalence,
+        **maps,
         **settings,
     )
     show(result, as_json, out)

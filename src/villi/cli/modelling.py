@@ -23,15 +23,14 @@ def train(
     ] = None,
     out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The file to write, as in celiac.villi.")],
     overwrite: Overwrite = False,
-    window: Annotated[
-        int | None, Option(metavar="PIXELS", help="For whole frames: the side of the windows to scan with.")
-    ] = None,
     field_size: Annotated[
         float | None,
         Option(metavar="PIXELS", help="For patches cut elsewhere: the diameter of their frames' field of view."),
     ] = None,
+    maps: dict[str, Any],
     settings: dict[str, Any],
     layout: Layout,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Fit a model, measure it on held-out patients, and save it."""
@@ -40,7 +39,15 @@ def train(
     chosen = method[0] if method else None
     show(
         villi.train(
-            data, chosen, out=out, overwrite=overwrite, window=window, field_size=field_size, layout=layout, **settings
+            data,
+            chosen,
+            out=out,
+            overwrite=overwrite,
+            field_size=field_size,
+            layout=layout,
+            scheduler=scheduler,
+            **maps,
+            **settings,
         ),
         as_json,
     )
@@ -50,8 +57,11 @@ def train(
 def predict(
     *,
     model: ModelFile,
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Images, folders or tables.")],
-    out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="A .csv or .json file.")] = None,
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Images, videos, folders or tables.")],
+    out: Annotated[
+        Path | None,
+        Option("--out", "-o", metavar="FILE", help="A .csv or .json file, or an .html page with key frames."),
+    ] = None,
     overwrite: Overwrite = False,
     ignore: Ignore = None,
     anonymous: Anonymous = False,
@@ -59,7 +69,7 @@ def predict(
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Classify images, and their patients."""
+    """Classify images and videos, and their patients."""
     show(
         villi.predict(
             model, inputs, out=out, overwrite=overwrite, ignore=ignore, anonymous=anonymous, layout=layout, jobs=jobs

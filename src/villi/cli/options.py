@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from villi.cli.layout import layout
 
-Data = Annotated[Path, Argument(metavar="DATA", help="A folder of class folders, or a table (CSV, TSV, xlsx).")]
+Data = Annotated[Path, Argument(metavar="DATA", help="A folder of images or videos, or a table of them.")]
 Methods = Annotated[
     list[str] | None,
     Option(
@@ -52,4 +52,22 @@ def settings(
     return dict(locals())
 
 
-GROUPS: dict[str, Callable[..., Any]] = {"layout": layout, "settings": settings}
+def maps(
+    outside: Annotated[
+        str | None,
+        Option(
+            metavar="LABEL",
+            help="The class of the tissue around masks and boxes.  [default: healthy, around one class]",
+        ),
+    ] = None,
+    sensitivity: Annotated[
+        float | None, Option(metavar="SHARE", help="Set the threshold to find this share of the diseased, as in 0.9.")
+    ] = None,
+    false_alarms: Annotated[
+        float | None, Option(metavar="SHARE", help="Or set it to call this share of the healthy diseased.")
+    ] = None,
+) -> dict[str, Any]:
+    return dict(locals())
+
+
+GROUPS: dict[str, Callable[..., Any]] = {"layout": layout, "maps": maps, "settings": settings}

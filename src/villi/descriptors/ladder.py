@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from villi.arrays import Array, Indices, Matrix, Vector
+from villi.arrays import CELLS, Array, Indices, Matrix, Vector
 from villi.data.pixels import SMALLEST_SIDE, WHITE
 from villi.descriptors.method import STACK, DirectMethod, Panel
 from villi.descriptors.sample import Sample
@@ -26,6 +26,8 @@ COLOUR_RIDGE = 1e-5  # a deviation of 0.3%, which is about the rounding of 8 bit
 NARROWEST_RUNG = 8.5  # the side of the region, in the rung's own pixels, under which a rung is absent
 MOST_CELLS = 20_000  # between the edges of windows; that many need about 3 GB
 WIDEST_PANEL = 64  # cells
+GRID = CELLS // 2  # cells along a frame's side; smaller ones hold too few points for a covariance
+GRID_RUNGS = slice(0, 6)
 
 RUNG_FEATURES = [
     *cholesky_names(RUNG_CHANNELS),
@@ -40,6 +42,7 @@ _DEGREES = np.array(  # the power of the contrast with which each channel grows
     [1 if name in HUES else 0 if name.endswith(("alignment", "agreement")) else 0.5 for name in RUNG_CHANNELS]
 )
 _DRAWN = [*(f"middle_{name}" for name in OWN), HUES[0]]
+_NEAR = 0.2 ** np.square(np.arange(GRID)[:, None] - np.arange(GRID)) + 1e-6  # a cell's weight on each along a side
 _LEAST_POINTS = np.r_[1, (NARROWEST_RUNG / SPACING) ** 2 * 2.0 ** np.arange(1, RUNGS)]
 
 
@@ -84,6 +87,13 @@ class Ladder(DirectMethod):
         kept = sums[-1][:, 0, 0] > 0
         return SPACING * window_boxes(down, across)[kept], _describe(*(each[kept] for each in sums))
 
+    def grid(self, sample: Sample) -> Array:
+        """A frame's cells, each described like a small patch whose filters see past its edges."""
+        rows, columns = (np.linspace(0, side // SPACING, GRID + 1).astype(np.intp) for side in sample.levels.shape[:2])
+        sums = (_with_neighbours(cells) for cells in _cell_sums(sample, rows, columns))
+        rungs, colours, _ = split_rungs(_describe(*sums))
+        return np.hstack([rungs[:, GRID_RUNGS].reshape(len(rungs), -1), colours]).reshape(GRID, GRID, -1)
+
     def explain(self, sample: Sample) -> list[Panel]:
         sides = [side // SPACING for side in sample.levels.shape[:2]]
         cell = -(-max(sides) // WIDEST_PANEL)
@@ -120,6 +130,11 @@ def _cell_sums(sample: Sample, rows: Indices, columns: Indices) -> tuple[Array, 
         channels = np.moveaxis(colours, -1, 0)
         hues = bands(np.subtract(channels[:-1], channels[1:], order="C"), RUNGS)
     return *invariant_sums(jets, hues, counted, rows, columns), colour_sums(colours, counted, rows, columns)
+
+
+def _with_neighbours(cells: Array) -> Array:
+    """GRID × GRID × … sums to one row a cell."""
+    return (_NEAR @ (_NEAR @ cells.reshape(GRID, -1)).reshape(GRID, GRID, -1)).reshape(-1, *cells.shape[2:])
 
 
 def _logarithm(levels: Array) -> Array:

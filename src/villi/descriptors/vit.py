@@ -73,11 +73,11 @@ class _Graph:
             tokens = self.block(tokens, f"encoder.layer.{layer}")
             if layer + 1 in layers:
                 outputs.append(self.node("Add", self.node("MatMul", self.normal(tokens), self.basis * gain), offset))
-        ends = (
+        inputs, results = (
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
             for names in (["patches", "positions"], outputs)
         )
-        graph = helper.make_graph(self.nodes, "dinov2", *ends, self.constants)
+        graph = helper.make_graph(self.nodes, "dinov2", inputs, results, self.constants)
         sets = [helper.make_opsetid("", OPSET), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=sets, ir_version=10).SerializeToString()
 

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from villi.arrays import Indices, Matrix, Vector
+from villi.arrays import Array, Indices, Matrix, Vector
 
 SHARPNESSES = np.geomspace(1e-2, 1e3, 121)
 
 
-def softmax(scores: Matrix) -> Matrix:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+def softmax(scores: Array) -> Array:
+    """Along the last axis."""
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
 
 
 def best_sharpness(scores: Matrix, labels: Indices, weights: Vector) -> float:

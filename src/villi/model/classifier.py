@@ -29,12 +29,7 @@ class Training:
 
     @cached_property
     def weights(self) -> Vector:
-        """Each class weighs the same, and each group within a class. The mean is 1."""
-        cells, cell, images = np.unique(
-            self.groups * self.classes + self.labels, return_inverse=True, return_counts=True
-        )
-        weights = 1 / (images[cell] * np.bincount(cells % self.classes)[self.labels])
-        return weights / weights.mean()
+        return even_weights(self.labels, self.groups)
 
     @cached_property
     def inner_folds(self) -> list[tuple[Indices, Indices]]:
@@ -75,6 +70,14 @@ class Classifier(ABC):
     def judge(self, method: Method, features: Matrix) -> tuple[Matrix, Matrix, Vector | None]:
         """What `predict` gives, and each image's novelty if the classifier `tells_novelty`."""
         return *self.predict(method, features), None
+
+
+def even_weights(labels: Indices, groups: Indices) -> Vector:
+    """Each class weighs the same, and each group within a class. The mean is 1."""
+    classes = labels.max() + 1
+    cells, cell, images = np.unique(groups * classes + labels, return_inverse=True, return_counts=True)
+    weights = 1 / (images[cell] * np.bincount(cells % classes)[labels])
+    return weights / weights.mean()
 
 
 def balanced_accuracy(labels: Indices, predicted: Indices) -> float:

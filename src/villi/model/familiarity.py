@@ -1,4 +1,4 @@
-"""Tell images that are unlike anything in training, for any method."""
+"""Tell what is unlike anything in training: by its distance from the nearest of a sample of the training set."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,8 +6,6 @@ from typing import Self
 import numpy as np
 
 from villi.arrays import Indices, Matrix, Vector
-from villi.descriptors.method import Method
-from villi.model.tuned import as_vectors, standardise
 from villi.transforms.distances import euclidean
 
 MOST_LANDMARKS = 256
@@ -18,25 +16,23 @@ MARGIN = 1.25  # on that distance
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """How far an image lies from the nearest of a sample of training images, in standardised features."""
-
     centre: Vector
-    weights: Vector
+    weights: Vector  # which standardise the features
     landmarks: Matrix
     limit: float
 
     @classmethod
-    def fit(cls, method: Method, features: Matrix, groups: Indices) -> Self:
-        """The limit comes from how far each training image lies from those of other patients."""
-        points, centre, weights = standardise(method, features[:MOST_PROBES])
-        points, groups = points.astype(np.float32), groups[:MOST_PROBES]
+    def fit(
+        cls, points: Matrix, centre: Vector, weights: Vector, groups: Indices, *, usual: float, margin: float
+    ) -> Self:
+        """The limit comes from how far each standardised training point lies from those of other patients."""
+        points, groups = points[:MOST_PROBES].astype(np.float32), groups[:MOST_PROBES]
         landmarks = points[:MOST_LANDMARKS]  # the order is that of the images' digests, so as good as random
         owners = groups if len(np.unique(groups[:MOST_LANDMARKS])) > 1 else np.arange(len(groups))
         squares = np.where(owners[:, None] == owners[:MOST_LANDMARKS], np.inf, euclidean(points, landmarks))
-        usual = np.sqrt(np.quantile(squares.min(axis=1), USUAL, method="higher"))
-        return cls(centre, weights, landmarks, max(MARGIN * float(usual), 1.0))
+        distance = np.sqrt(np.quantile(squares.min(axis=1), usual, method="higher"))
+        return cls(centre, weights, landmarks, max(margin * float(distance), 1.0))
 
-    def novelty(self, method: Method, features: Matrix) -> Vector:
+    def novelty(self, vectors: Matrix) -> Vector:
         """Above 1, an image is unlike the training images."""
-        points = (as_vectors(method, features) - self.centre) * self.weights
-        return np.sqrt(euclidean(points, self.landmarks).min(axis=1)) / self.limit
+        return np.sqrt(euclidean((vectors - self.centre) * self.weights, self.landmarks).min(axis=1)) / self.limit

@@ -14,19 +14,28 @@ from villi.data.files import decoding
 from villi.data.outputs import as_json
 from villi.descriptors.extractor import Extractor
 from villi.descriptors.registry import CLASSES, create, method_class
+from villi.descriptors.weights import public_name, same_weights
 from villi.errors import VilliError, located
+from villi.grids.encoder import Encoder
 from villi.model import archive
 from villi.model.ensemble import CLASSIFIERS, Ensemble, classifier_class
+from villi.model.evidence import Mapper
 from villi.model.familiarity import Familiarity
-from villi.model.model import MapCalibration, Model
+from villi.model.fitted import Fitted
+from villi.model.head import Head
+from villi.model.heads import HeadMapper
+from villi.model.migration import migrated
+from villi.model.pooling import Pooling
 from villi.model.predictor import Predictor
 from villi.model.soundness import check_model, require
+from villi.model.windows import Blending, WindowMapper
 
-FORMAT = 1
+FORMAT = 2
+FLAGS = ("graded", "frames", "regions", "synthetic")
+NEWER = "the model uses a method that this villi does not have; install a newer villi"
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `villi train` or `save` wrote."""
+def read_model[Kind: Fitted](path: str | os.PathLike[str], kind: type[Kind]) -> Kind:
     with located(os.fspath(path)), decoding("model file"):
         document = archive.unpack(Path(path))
         found = _typed(document["format"], int, "format")
@@ -34,20 +43,21 @@ def load(path: str | os.PathLike[str]) -> Model:
             raise VilliError(
                 f"the model has format {found}, and this villi reads up to format {FORMAT}; install a newer villi"
             )
-        require(found == FORMAT, f"it has format {found}")
-        model = _model(document)
+        require(found > 0, f"it has format {found}")
+        model = kind(**_fields(migrated(document)))
         check_model(model)
     return model
 
 
-def write_model(model: Model, draft: Path) -> None:
+def write_model(model: Fitted, draft: Path) -> None:
     content = as_bytes(model)
     if len(content) > archive.LARGEST_FILE:
         raise VilliError("the model is too large for a file; use --classifier logistic, which keeps no examples")
     draft.write_bytes(content)
 
 
-def as_bytes(model: Model) -> bytes:
+def as_bytes(model: Fitted) -> bytes:
+    mapper = model.mapper
     return archive.pack(
         {
             "format": FORMAT,
@@ -55,19 +65,19 @@ def as_bytes(model: Model) -> bytes:
             "classes": model.classes_.tolist(),
             "healthy": model.healthy,
             "prevalence": model.prevalence.tolist(),
-            "synthetic": model.synthetic,
+            **{name: getattr(model, name) for name in FLAGS},
             "performance": json.loads(as_json(model.performance)),
-            "frames": model.frames,
             "field_size": model.field_size,
-            "window": model.window,
-            "calibration": _record_data(model.calibration),
-            "predictor": _predictor_data(model.predictor),
-            "window_predictor": model.window_predictor and _predictor_data(model.window_predictor),
+            "sketch": model.sketch,
+            "patient": _record_data(model.patient),
+            "predictor": model.predictor and _predictor_data(model.predictor),
+            "windows": _windows_data(mapper, model.predictor) if isinstance(mapper, WindowMapper) else None,
+            "heads": _heads_data(mapper) if isinstance(mapper, HeadMapper) else None,
         }
     )
 
 
-def _model(document: dict[str, Any]) -> Model:
+def _fields(document: dict[str, Any]) -> dict[str, Any]:
     def optional(key: str, kind: type) -> Any:
         return None if document[key] is None else _typed(document[key], kind, key)
 
@@ -77,18 +87,58 @@ def _model(document: dict[str, Any]) -> Model:
     require(
         len(classes) * max(len(str(label)) for label in classes) <= archive.LARGEST_DOCUMENT, "its classes are too long"
     )
-    windows = optional("window_predictor", dict)
-    return Model(
-        classes_=np.array(classes),
-        predictor=_predictor(document["predictor"], len(classes)),
-        frames=_typed(document["frames"], bool, "frames"),
-        field_size=optional("field_size", float),
-        window=optional("window", int),
-        window_predictor=None if windows is None else _predictor(windows, len(classes)),
-        calibration=_record(MapCalibration, document["calibration"]),
-        healthy=optional("healthy", int),
-        synthetic=_typed(document["synthetic"], bool, "synthetic"),
-        performance=json.loads(as_json(_typed(document["performance"], dict, "performance"))),
+    predictor, field_size = _predictor(optional("predictor", dict), len(classes)), optional("field_size", float)
+    mapper: Mapper | None = None
+    if (windows := optional("windows", dict)) is not None:
+        own, blending = (
+            _predictor(windows["predictor"], len(classes)) or predictor,
+            _record(Blending, windows["blending"]),
+        )
+        require(own and blending and predictor, "it has windows but nothing to judge them")
+        mapper = WindowMapper(own, _typed(windows["window"], int, "window"), field_size, blending)  # type: ignore[arg-type]
+    elif predictor is None:
+        mapper = _heads(_typed(document["heads"], dict, "heads"))
+    return {name: _typed(document[name], bool, name) for name in FLAGS} | {
+        "classes_": np.array(classes),
+        "predictor": predictor,
+        "mapper": mapper,
+        "patient": _record(Pooling, document["patient"]),
+        "healthy": optional("healthy", int),
+        "field_size": field_size,
+        "performance": json.loads(as_json(_typed(document["performance"], dict, "performance"))),
+        "sketch": optional("sketch", np.ndarray),
+    }
+
+
+def _windows_data(mapper: WindowMapper, shared: Predictor | None) -> dict[str, Any]:
+    own = None if mapper.predictor is shared else _predictor_data(mapper.predictor)
+    return {"window": mapper.window, "blending": _record_data(mapper.blending), "predictor": own}
+
+
+def _heads_data(mapper: HeadMapper) -> dict[str, Any]:
+    return {
+        "members": list(map(_extractor_data, mapper.extractors)),
+        "weights": [[head.weights for head in own] for own in mapper.heads],
+        "blend": list(mapper.blend),
+        "frame": _record_data(mapper.frame),
+        "outline": mapper.outline,
+        "familiarity": _record_data(mapper.familiarity),
+    }
+
+
+def _heads(data: dict[str, Any]) -> HeadMapper:
+    heads = [
+        [
+            Head({name: _typed(value, np.ndarray, name).astype(np.float32) for name, value in each.items()})
+            for each in own
+        ]
+        for own in _typed(data["weights"], list, "weights")
+    ]
+    blend = tuple(_typed(share, float, "blend") for share in data["blend"])
+    frame, outline = _record(Pooling, _typed(data["frame"], dict, "pooling")), _typed(data["outline"], float, "outline")
+    assert frame is not None
+    return HeadMapper(
+        Encoder(_extractors(data)), heads, blend, frame, outline, _record(Familiarity, data["familiarity"])
     )
 
 
@@ -96,15 +146,10 @@ def _predictor_data(predictor: Predictor) -> dict[str, Any]:
     parts = zip(predictor.extractors, predictor.ensemble.members, predictor.familiarities, strict=True)
     members = []
     for extractor, classifier, familiarity in parts:
-        method = extractor.method
-        if method.name not in CLASSES or type(method) is not method_class(method.name):
-            raise VilliError(f"{method} is not one of villi's methods, and a model file holds no code")
         place = f"{type(classifier).__module__.rpartition('.')[2]}.{type(classifier).__name__}"
         members.append(
-            {
-                "method": method.name,
-                "parameters": asdict(method),
-                "textons": list(extractor.textons),
+            _extractor_data(extractor)
+            | {
                 "classifier": next(name for name, listed in CLASSIFIERS.items() if listed == place),
                 "fitted": _record_data(classifier),
                 "familiarity": _record_data(familiarity),
@@ -113,19 +158,12 @@ def _predictor_data(predictor: Predictor) -> dict[str, Any]:
     return {"order": predictor.ensemble.order, "members": members}
 
 
-def _predictor(data: dict[str, Any], classes: int) -> Predictor:
-    members = _typed(data["members"], list, "members")
-    require(0 < len(members) <= 2 * len(CLASSES), f"it joins {len(members)} methods")
-    for member in members:  # the registry would also take the name of a Python file, and run it
-        if member["method"] not in CLASSES or member["classifier"] not in CLASSIFIERS:
-            raise VilliError("the model uses a method that this villi does not have; install a newer villi")
-    extractors = tuple(
-        Extractor(
-            create(member["method"], **member["parameters"]),
-            [_typed(book, np.ndarray, "textons") for book in member["textons"]],
-        )
-        for member in members
-    )
+def _predictor(data: dict[str, Any] | None, classes: int) -> Predictor | None:
+    if data is None:
+        return None
+    extractors, members = _extractors(data), data["members"]
+    if any(member["classifier"] not in CLASSIFIERS for member in members):
+        raise VilliError(NEWER)
     ensemble = Ensemble(
         tuple(extractor.method for extractor in extractors),
         tuple(_record(classifier_class(member["classifier"]), member["fitted"]) for member in members),  # type: ignore[misc]
@@ -133,6 +171,33 @@ def _predictor(data: dict[str, Any], classes: int) -> Predictor:
         classes,
     )
     return Predictor(extractors, ensemble, tuple(_record(Familiarity, each["familiarity"]) for each in members))
+
+
+def _extractor_data(extractor: Extractor) -> dict[str, Any]:
+    method, parameters = extractor.method, asdict(extractor.method)
+    if method.name not in CLASSES or type(method) is not method_class(method.name):
+        raise VilliError(f"{method} is not one of villi's methods, and a model file holds no code")
+    data = {"method": method.name, "parameters": parameters, "textons": list(extractor.textons)}
+    if hasattr(method, "weights"):
+        data["weights"], parameters["model"] = method.weights.digest, public_name(parameters["model"])
+    return data
+
+
+def _extractors(data: dict[str, Any]) -> tuple[Extractor, ...]:
+    members = _typed(data["members"], list, "members")
+    require(0 < len(members) <= 2 * len(CLASSES), f"it joins {len(members)} methods")
+    return tuple(map(_extractor, members))
+
+
+def _extractor(data: dict[str, Any]) -> Extractor:
+    if data["method"] not in CLASSES:  # the registry would also take the name of a Python file, and run it
+        raise VilliError(NEWER)
+    parameters = data["parameters"]
+    if "weights" in data:
+        parameters = parameters | {"model": same_weights(parameters["model"], _typed(data["weights"], str, "weights"))}
+    return Extractor(
+        create(data["method"], **parameters), [_typed(book, np.ndarray, "textons") for book in data["textons"]]
+    )
 
 
 def _record_data(record: Any) -> dict[str, Any] | None:

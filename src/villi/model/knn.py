@@ -30,7 +30,7 @@ class Knn(Classifier):
         warped = method.distance.warp(training.features)
         weights = method.distance.weigh(warped)
         fitted = cls(np.nan, (warped * weights).astype(np.float32), weights, labels, k=1)
-        largest = min(LARGEST_K, len(groups) - np.bincount(groups).max())
+        largest = min(LARGEST_K, len(groups) - int(np.bincount(groups).max()))
         if not largest:
             return fitted
         neighbours = fitted._neighbours(method, training.features, largest, groups)

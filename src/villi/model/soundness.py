@@ -11,14 +11,18 @@ from villi.descriptors.method import Method, TextonMethod
 from villi.descriptors.sample import Sample
 from villi.model.classifier import Classifier
 from villi.model.familiarity import Familiarity
-from villi.model.frames import FIELD_SIZES
+from villi.model.fitted import Fitted
+from villi.model.head import weight_shapes
+from villi.model.heads import HeadMapper
 from villi.model.knn import LARGEST_K, Knn
 from villi.model.logistic import Logistic
-from villi.model.model import Model
 from villi.model.predictor import Predictor
+from villi.model.resolution import FIELD_SIZES
 from villi.model.rungs import Rungs
 from villi.model.svm import Svm
+from villi.model.windows import WindowMapper
 
+LARGEST = 1e6  # of any weight or threshold
 TUNED = {"centre": "linear", "weights": "linear"}
 SHAPES: dict[type, Mapping[str, str]] = {  # each array's axes, by name; a name has one length throughout
     Knn: {"references": "examples warped", "weights": "warped", "labels": "examples"},
@@ -34,23 +38,53 @@ def require(condition: object, fault: str) -> None:
         raise ValueError(fault)
 
 
-def check_model(model: Model) -> None:
+def check_model(model: Fitted) -> None:
     classes, (smallest, largest) = len(model.classes_), FIELD_SIZES
     require(len(set(model.labels)) == classes > 1, "it has no two distinct classes")
     require(model.healthy is None or 0 <= model.healthy < classes, "its healthy class is none of its classes")
     require(model.field_size is None or smallest <= model.field_size <= largest, "its field size is out of range")
     require(model.field_size or not model.frames, "it has no field size")
-    require(model.window is None or SMALLEST_SIDE <= model.window <= largest, "its window is out of range")
-    if calibration := model.calibration:
-        _check_shapes(calibration, {"offsets": "classes", "thresholds": "classes"}, {"classes": classes})
-        require(
-            max(abs(calibration.sharpness), abs(calibration.contrast), *abs(calibration.offsets)) < 1e6,
-            "its calibration is out of range",
-        )
-        require(0 <= calibration.thresholds.min() <= calibration.thresholds.max() <= 1, "a threshold is out of range")
-    for predictor in filter(None, [model.predictor, model.window_predictor]):
-        with np.errstate(over="raise", invalid="raise", divide="raise"):
+    require(model.patient is None or model.predictor is None, "it pools patches as frames")
+    predictors = {model.predictor}
+    with np.errstate(over="raise", invalid="raise", divide="raise"):
+        if isinstance(model.mapper, WindowMapper):
+            _check_windows(model.mapper, classes)
+            predictors.add(model.mapper.predictor)
+        elif isinstance(model.mapper, HeadMapper):
+            _check_heads(model.mapper, classes)
+            for pooling in filter(None, [model.mapper.frame, model.patient]):
+                sound = 0 <= pooling.share <= 1 and 0 < pooling.sharpness < LARGEST > abs(pooling.threshold)
+                require(sound, "its pooling is out of range")
+        for predictor in filter(None, predictors):
             _check_predictor(predictor, classes)
+
+
+def _check_windows(mapper: WindowMapper, classes: int) -> None:
+    blending = mapper.blending
+    require(SMALLEST_SIDE <= mapper.window <= FIELD_SIZES[1], "its window is out of range")
+    _check_shapes(blending, {"offsets": "classes", "thresholds": "classes"}, {"classes": classes})
+    terms = blending.sharpness, blending.contrast, *blending.offsets
+    require(max(map(abs, terms)) < LARGEST, "its calibration is out of range")
+    require(0 <= blending.thresholds.min() <= blending.thresholds.max() <= 1, "a threshold is out of range")
+
+
+def _check_heads(mapper: HeadMapper, classes: int) -> None:
+    """Heads run in NumPy, which checks bounds, so they need only agree with each other."""
+    methods, blend = len(mapper.extractors), mapper.blend or [1.0] * len(mapper.extractors)
+    require(len(mapper.heads) == len(blend) == methods and all(mapper.heads), "a method has no head")
+    require(0 <= min(blend) <= max(blend) <= 1 and any(blend), "its blend is out of range")
+    for extractor in mapper.extractors:
+        _probe(extractor)
+    widths = [own[0].weights["unit"].size for own in mapper.heads]
+    for own, width in zip(mapper.heads, widths, strict=True):
+        for weights in (head.weights for head in own):
+            shapes = {name: value.shape for name, value in weights.items()}
+            require(shapes == weight_shapes(width, classes), "a head has the wrong shape")
+            largest = max(np.abs(value).max() for value in weights.values())
+            require(largest < LARGEST and weights["unit"].min() > 0, "a head is out of range")
+    if familiarity := mapper.familiarity:
+        _check_shapes(familiarity, SHAPES[Familiarity], {})
+        require(familiarity.limit > 0 and len(familiarity.centre) in widths, "it has no limit of novelty")
 
 
 def _check_predictor(predictor: Predictor, classes: int) -> None:

@@ -1,6 +1,7 @@
 """A model's predictions as tables, as CSV and as JSON."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from villi.arrays import Array, Matrix, Vector
+from villi.arrays import Vector
 from villi.data.dataset import Box, Row
+from villi.model.judging import Judgement
 from villi.model.model import Model
-from villi.model.patients import patient_probabilities
-from villi.report.models import NOT_ASSESSED, model_facts, prevalence_sentence, weakness
+from villi.report.document import Document, Section
+from villi.report.key_frames import key_frame_section
+from villi.report.models import NOT_ASSESSED, UNUSUAL, model_facts, model_provenance, prevalence_sentence, weakness
 from villi.report.summary import Summary
 from villi.report.tables import Cell, Column, Table
+from villi.study.key_frames import KeyFrame, PicturedFrame, key_frames
 from villi.words import counted
 
 NO_TISSUE, UNFAMILIAR = "too little usable tissue", "unlike the training images"
@@ -25,8 +29,7 @@ MOST_SHOWN = 40  # rows of a table on a terminal, where a file holds them all
 class PredictionReport:
     model: Model
     rows: Sequence[Row]
-    probabilities: Matrix  # NaN for an image without usable tissue
-    assessed: Array
+    judgements: Sequence[Judgement]
     failures: Sequence[str]
     path: Path | None
 
@@ -34,26 +37,69 @@ class PredictionReport:
     def images(self) -> list[dict[str, Any]]:
         return [
             {"image": row.name, "box": row.box and row.box._asdict(), "patient": row.patient}
-            | self._verdict(found if assessed else None)
-            | {"why_not_assessed": None if assessed else NO_TISSUE if np.isnan(found).any() else UNFAMILIAR}
-            for row, found, assessed in zip(self.rows, self.probabilities, self.assessed, strict=True)
+            | self._verdict(found.probabilities if found.assessed else None)
+            | {
+                "why_not_assessed": None
+                if found.assessed
+                else NO_TISSUE
+                if np.isnan(found.probabilities).any()
+                else UNFAMILIAR
+            }
+            | {"unusual": found.unusual and found.assessed}
+            for row, found in zip(self.rows, self.judgements, strict=True)
         ]
 
     @cached_property
     def patients(self) -> dict[str, dict[str, Any]]:
-        """Each patient's result, from those of their images that were assessed."""
-        names = np.array([row.patient or "" for row in self.rows])
-        counted = self.assessed & (names != "")
-        known, numbers, counts = np.unique(names[counted], return_inverse=True, return_counts=True)
-        pooled: Iterable[Vector] = (
-            patient_probabilities(self.probabilities[counted], numbers, self.model.healthy) if len(known) else []
+        """Each patient's result, from those of their images and frames that were assessed."""
+        results = {}
+        for name, own in self._by_patient.items():
+            parts = np.vstack([found.parts for _, found in own])
+            seconds = [found.usable_seconds for _, found in own if found.usable_seconds is not None]
+            shares = [found.coverage for _, found in own if found.assessed and found.coverage is not None]
+            results[name] = (
+                {"patient": name, "images_assessed": len(parts)}
+                | self._verdict(self.model.patient_probabilities(parts) if len(parts) else None)
+                | {
+                    "usable_seconds": sum(seconds) if seconds else None,
+                    "usable_share": np.mean(shares) if shares else None,
+                }
+                | {"key_frames": [each.facts() for each in self._key_frames[name]]}
+            )
+        return results
+
+    def key_frames(self) -> list[KeyFrame]:
+        """Patient by patient; without patients, the most suspicious of all."""
+        if not self._key_frames:
+            return key_frames(self.model, list(zip(self.rows, self.judgements, strict=True)), MOST_SHOWN)
+        return [frame for own in self._key_frames.values() for frame in own]
+
+    def document(self, pictured: Sequence[PicturedFrame]) -> Document:
+        own = self.summary
+        sections = [*filter(None, [key_frame_section(pictured)]), Section("Results", tables=self._tables(None)[::-1])]
+        notes = [*own.notes, *(f"Failed: {failure}" for failure in self.failures)]
+        return Document(
+            "Predictions",
+            own.subtitle,
+            own.conclusion[:-1],
+            notes,
+            sections,
+            model_provenance(self.model),
+            self.model.synthetic,
         )
-        found = dict(zip(known.tolist(), zip(counts.tolist(), pooled, strict=True), strict=True))
-        results = {name: found.get(name, (0, None)) for name in names.tolist() if name}
-        return {
-            name: {"patient": name, "images_assessed": count} | self._verdict(probabilities)
-            for name, (count, probabilities) in results.items()
-        }
+
+    @cached_property
+    def _by_patient(self) -> dict[str, list[tuple[Row, Judgement]]]:
+        """Where no patient is given, a video is its own."""
+        found = defaultdict(list)
+        for row, judgement in zip(self.rows, self.judgements, strict=True):
+            if row.patient or row.video:
+                found[row.patient or row.name].append((row, judgement))
+        return found
+
+    @cached_property
+    def _key_frames(self) -> dict[str, list[KeyFrame]]:
+        return {name: key_frames(self.model, own) for name, own in self._by_patient.items()}
 
     def facts(self) -> dict[str, Any]:
         return {
@@ -70,35 +116,42 @@ class PredictionReport:
         boxed, mark = any(row.box for row in self.rows), {"synthetic": "yes"} if self.model.synthetic else {}
         header = ["image", *Box._fields * boxed, "predicted", *shares, "why_not_assessed"]
         header += ["patient", *(f"patient_{name}" for name in ("predicted", *shares))] * bool(self.patients)
-        lines = []
+        flagged, lines = any(image["unusual"] for image in self.images), []
         for row, image in zip(self.rows, self.images, strict=True):
             line = [row.name, *(row.box or [None] * 4 * boxed), *self._cells(image), image["why_not_assessed"]]
             if self.patients:
-                line += [row.patient, *self._cells(self.patients.get(row.patient or "", {}))]
-            lines.append([*line, *mark.values()])
-        return [*header, *mark], lines
+                line += [row.patient, *self._cells(self.patients.get(row.patient or row.name, {}))]
+            lines.append([*line, *["yes" * image["unusual"]] * flagged, *mark.values()])
+        return [*header, *["far_from_training"] * flagged, *mark], lines
 
     @cached_property
     def summary(self) -> Summary:
-        model, shown = self.model, MOST_SHOWN if self.path else None
-        shares = [Column(label, "percent") for label in model.labels]
-
-        def table(unit: str, results: Sequence[dict[str, Any]]) -> Table:
-            rows = [[result[unit], *self._cells(result)] for result in results[:shown]]
-            title = f"By {unit}, with probabilities in %" + f" (the first {shown})" * (len(rows) < len(results))
-            return Table(f"{unit}s", title, [Column(unit.title()), Column("Predicted"), *shares], rows)
-
-        tables = [table("image", self.images)]
-        tables += [table("patient", [*self.patients.values()])] if self.patients else []
-        origin = ", trained on synthetic data" * model.synthetic
-        subtitle = f"{counted(len(self.rows), 'image')}, by a model of {model.name}{origin}."
+        model, videos = self.model, sum(row.video for row in self.rows)
+        counts = [
+            counted(count, noun) for count, noun in [(len(self.rows) - videos, "image"), (videos, "video")] if count
+        ]
+        subtitle = (
+            f"{' and '.join(counts)}, by a model of {model.name}{', trained on synthetic data' * model.synthetic}."
+        )
+        tables = self._tables(MOST_SHOWN if self.path else None)
         return Summary(subtitle, list(self._conclusion()), list(self._notes()), tables)
 
+    def _tables(self, shown: int | None) -> list[Table]:
+        shares = [Column(label, "percent") for label in self.model.labels]
+        seen = [Column("Frames", "d"), Column("Usable, s", ".1f"), Column("Usable tissue, %", "percent")]
+
+        def table(unit: str, results: Sequence[dict[str, Any]]) -> Table:
+            extras = ("images_assessed", "usable_seconds", "usable_share")
+            rows = [[result[unit], *self._cells(result), *map(result.get, extras)] for result in results[:shown]]
+            title = f"By {unit}, with probabilities in %" + f" (the first {shown})" * (len(rows) < len(results))
+            columns = [Column(unit.title()), Column("Predicted"), *shares, *seen]
+            return Table(f"{unit}s", title, columns, rows).without_empty_columns()
+
+        return [table("image", self.images), *([table("patient", [*self.patients.values()])] if self.patients else [])]
+
     def _conclusion(self) -> Iterator[str]:
-        yield from weakness(self.model, "images")
+        yield from weakness(self.model)
         yield prevalence_sentence(self.model)
-        if self.model.field_size is not None:
-            yield "A whole frame is judged by most of its tissue, so a small lesion needs `villi scan`."
         if self.path is not None:
             yield f"The predictions are in {self.path}"
 
@@ -106,6 +159,8 @@ class PredictionReport:
         for reason in UNFAMILIAR, NO_TISSUE:
             if count := sum(image["why_not_assessed"] == reason for image in self.images):
                 yield f"{count:,} {NOT_ASSESSED}: {reason}."
+        if count := sum(image["unusual"] for image in self.images):
+            yield f"{count:,} {'is' if count == 1 else 'are'} {UNUSUAL}."
 
     def _verdict(self, probabilities: Vector | None) -> dict[str, Any]:
         if probabilities is None:

@@ -6,8 +6,11 @@ from typing import Any
 
 from villi.model.model import Model
 from villi.report.evaluation import EvaluationReport
-from villi.report.models import NOT_ASSESSED, model_facts
+from villi.report.map_figures import MapFigures
+from villi.report.models import NOT_ASSESSED, UNUSUAL, model_facts
 from villi.study.comparison import row_noun
+from villi.study.settings import Settings
+from villi.study.validation import Validation
 from villi.words import counted
 
 
@@ -20,16 +23,14 @@ class ValidationReport(EvaluationReport):
     model: Model
     shared: int = 0  # images that the model was trained on
     unfamiliar: int = 0  # images that are scored here, though `predict` would not assess them
-
-    def __post_init__(self) -> None:
-        if not hasattr(self.maps, "sentences"):
-            object.__setattr__(self, "maps", None)
+    unusual: int = 0  # frames or videos that are judged with a flag
 
     def facts(self) -> dict[str, Any]:
         return super().facts() | {
             "model": model_facts(self.model),
             "shared": self.shared,
             "unfamiliar": self.unfamiliar,
+            "unusual": self.unusual,
         }
 
     def _conclusion(self) -> Iterator[str]:
@@ -49,8 +50,27 @@ class ValidationReport(EvaluationReport):
                 f"{self.unfamiliar:,} of the images are unlike those in training. They are scored here, "
                 f"but `predict` shows them as {NOT_ASSESSED}"
             )
+        if self.unusual:
+            yield f"{self.unusual:,} of the {row_noun(self.cohort)}s are {UNUSUAL}"
         yield from super()._notes()
 
     def _design(self) -> str:
         overlap = f" {self._overlap()}, so the validation was not external." if self.shared else ""
         return f"A saved model ({self.model.name}) was applied as it was, with no refitting or recalibration.{overlap}"
+
+
+def validation_report(found: Validation, model: Model, settings: Settings, by: str | None) -> ValidationReport:
+    judgements = found.judgements.values()
+    return ValidationReport(
+        found.cohort,
+        found.splits,
+        [model.recipe],
+        settings,
+        found.comparisons,
+        by,
+        MapFigures([found.maps], found.cohort.dataset.synthetic) if found.maps else None,
+        model=model,
+        shared=found.shared,
+        unfamiliar=sum(each.is_guess for each in judgements),
+        unusual=sum(each.unusual and each.assessed for each in judgements),
+    )

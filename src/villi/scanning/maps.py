@@ -1,4 +1,4 @@
-"""Blend the verdicts on a frame's windows into a map, and pick biopsy targets on it."""
+"""A frame's map: its lesions, their outlines, and a biopsy target in each."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,21 +6,16 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from villi.arrays import Array, Image, Indices, Matrix, Plane, Region, Vector
+from villi.arrays import Array, Image, Plane, Region, Vector
 from villi.errors import VilliError
-from villi.model.frames import View, middles, resampled, view_of
-from villi.model.model import MapCalibration, Model
-from villi.model.windows import Windows, judge_windows
-from villi.tissue import Tissue
+from villi.grids.view import PLANE, middles
+from villi.model.calibration import softmax
+from villi.model.evidence import Evidence
+from villi.model.fitted import Fitted
+from villi.model.pooling import suspicion
+from villi.tissue import Tissue, find_tissue
 
-CELLS = 16  # of the map, along a window's side
-SUREST = 1e-4  # no window counts as surer than this of a class's absence
-BLUR = 3.0  # cells; it takes out the steps between windows
-DOUBT = 0.1  # of a window's weight, for the frame's mean; so the rim of a lone window holds no peak
-CLEARANCE = 5  # cells; a target lies in a square of this side that is all assessed
-PLATEAU = 0.02  # a target is this near the highest within half a window, and so not on a lesion's slope
-MOST_TARGETS = 3
-ROUNDING = 1e-5
+SUBPIXEL = 4  # bits of an outline's fraction that are drawn
 
 
 @dataclass(frozen=True)
@@ -29,179 +24,147 @@ class Target:
 
     x: int
     y: int
-    label: str  # the likeliest class there, other than the healthy one
-    probability: float  # that the tissue there is not healthy
+    label: str  # the lesion's class
+    probability: float  # the lesion's highest, that the tissue is not healthy
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """The windows' log probabilities, blended on a coarse grid over the frame."""
-
-    values: Array  # rows × columns × classes
-    judged: Region  # the cells that mostly familiar windows cover
-    tissue: Tissue
-
-    @cached_property
-    def assessed(self) -> Region:
-        return self.judged & resampled(self.tissue.usable, self.judged.shape)
+class Lesion:
+    outline: Array  # N × (x, y), in the frame's own pixels
+    area: float  # in those pixels
+    target: Target
+    peak: float  # the log odds behind the target's probability
 
     @property
-    def mean(self) -> Vector:
-        return self.values[self.assessed].sum(axis=0) / max(1, np.count_nonzero(self.assessed))
+    def label(self) -> str:
+        return self.target.label
 
-    @cached_property
-    def depth(self) -> Plane:
-        """How far each cell lies inside the assessed ones."""
-        return _depth(self.assessed)
-
-    @property
-    def candidates(self) -> Region:
-        """The cells where a target may lie."""
-        return self.depth > CLEARANCE // 2
-
-
-def blend(view: View, windows: Windows, size: int) -> Evidence:
-    """A window speaks most for its middle, and hardly at all for its edges."""
-    height, width = view.usable.shape
-    left, top, across, down = windows.boxes.reshape(-1, 4).T
-    rows, columns = _bells(top, down, height, size), _bells(left, across, width, size)
-    familiar = windows.verdict.familiar.astype(np.float32)
-    logarithms = log_probabilities(windows.verdict.probabilities)
-    planes = np.column_stack([np.ones_like(familiar), familiar, familiar[:, None] * logarithms])
-    covered, weight, *sums = ((rows.T * plane) @ columns for plane in planes.T)
-    usual = familiar @ logarithms / max(1, familiar.sum())
-    blurred = [cv2.GaussianBlur(plane, (0, 0), BLUR, borderType=cv2.BORDER_CONSTANT) for plane in (weight, *sums)]
-    values = (np.dstack(blurred[1:]) + DOUBT * usual) / (blurred[0] + DOUBT)[..., None]
-    return Evidence(values, weight > covered / 2, view.tissue)
-
-
-def log_probabilities(probabilities: Matrix) -> Matrix:
-    return np.log(probabilities + SUREST).astype(np.float32)
-
-
-def _depth(region: Region) -> Plane:
-    """Each cell's distance from the outside, which takes in all beyond the frame."""
-    return cv2.distanceTransform(np.pad(region, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
-
-
-def _bells(starts: Indices, lengths: Indices, side: int, size: int) -> Matrix:
-    """Windows × cells along one side. Bells that overlap by half add up to one."""
-    cells = max(1, round(side * CELLS / size))
-    along = ((np.arange(cells) + 0.5) * side / cells - starts[:, None]) / lengths[:, None]
-    return (np.sin(np.pi * along) ** 2 * ((along > 0) & (along < 1))).astype(np.float32)
+    def mask(self, shape: tuple[int, ...], zoom: tuple[float, float] = (1, 1)) -> Region:
+        """In a copy of the frame that is resized by `zoom` across and down."""
+        points = np.rint(((self.outline + 0.5) * zoom - 0.5) * 2**SUBPIXEL).astype(np.int32)
+        return cv2.fillPoly(np.zeros(shape[:2], np.uint8), [points], 1, shift=SUBPIXEL).view(np.bool_)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HeatMap:
-    """A frame's map. Its planes are in the frame's own pixels, and NaN where nothing was assessed."""
+    """Its planes are in the frame's own pixels, and NaN where nothing was assessed. They are made when asked for."""
 
     evidence: Evidence
-    calibration: MapCalibration
-    classes: list[str]
-    healthy: int | None
+    model: Fitted
 
     def __repr__(self) -> str:
         return f"<villi heat map: {self.coverage:.0%} assessed, targets {self.targets}>"
 
-    @cached_property
-    def assessed(self) -> Region:
-        usable = self.evidence.tissue.usable
-        return usable & resampled(self.evidence.judged, usable.shape)
+    @property
+    def classes(self) -> list[str]:
+        return self.model.labels
+
+    @property
+    def unusual(self) -> bool:
+        """Whether the frame is far from those in training, as through another camera."""
+        return self.evidence.unusual
 
     @property
     def coverage(self) -> float:
-        """The share of the picture that was assessed."""
-        return float(self.evidence.assessed.mean())
+        """The share of the scene that was assessed. The black surround, panels and text are no part of it."""
+        return self.evidence.placement.coverage if self.evidence.assessed else 0.0
+
+    @property
+    def threshold(self) -> float:
+        return self.model.threshold
+
+    @cached_property
+    def score(self) -> float:
+        """The frame's suspicion, on the map's scale. It has lesions just where this is over the threshold."""
+        return float(np.exp(-np.logaddexp(0, -self.odds))) if np.isfinite(self.odds) else np.nan
+
+    @cached_property
+    def regions(self) -> list[Lesion]:
+        """The lesions, the most suspicious first. There may well be none."""
+        least = self.model.scanner.pooling(self.model.healthy).threshold
+        return [each for each in self.candidates if each.peak > least] if self.odds > least else []
+
+    @property
+    def targets(self) -> list[Target]:
+        return [lesion.target for lesion in self.regions]
+
+    @cached_property
+    def lesions(self) -> Region:
+        """H×W: inside the outlines."""
+        shape = self.evidence.placement.shape
+        return np.any([np.zeros(shape, np.bool_), *(lesion.mask(shape) for lesion in self.regions)], axis=0)
+
+    @cached_property
+    def assessed(self) -> Region:
+        """H×W: the usable tissue, and the highlights and shadows within lesions."""
+        placement = self.evidence.placement
+        shown = placement.pasted(placement.usable) | (placement.pasted(placement.scene) & self.lesions)
+        return shown & self.evidence.assessed
 
     @property
     def probabilities(self) -> Array:
         """H×W×classes."""
-        return np.dstack([self.enlarged(plane) for plane in np.moveaxis(self.cells, 2, 0)])
+        return np.dstack([self._in_frame(plane) for plane in np.moveaxis(self.plane, 2, 0)])
 
     @property
     def suspicion(self) -> Plane:
         """H×W: the probability that the tissue is not healthy."""
-        if self.healthy is None:
+        if self.model.healthy is None:
             raise VilliError("the model does not know which class is healthy; name it with --healthy")
-        return self.enlarged(1 - self.cells[..., self.healthy])
-
-    @property
-    def threshold(self) -> float:
-        return np.nan if self.healthy is None else float(self.calibration.thresholds[self.healthy])
+        return self._in_frame(1 - self.plane[..., self.model.healthy])
 
     @cached_property
-    def score(self) -> float:
-        """The highest suspicion where a target may lie. NaN if there is no such place, or no healthy class."""
-        if self.healthy is None or not self.evidence.candidates.any():
-            return np.nan
-        return float(1 - self.cells[self.evidence.candidates, self.healthy].min())
-
-    @property
-    def targets(self) -> list[Target]:
-        """The peaks that reach the threshold. There may well be none."""
-        return [peak for peak in self.peaks if peak.probability >= self.threshold - ROUNDING]
+    def plane(self) -> Array:
+        """PLANE × PLANE × classes: the probabilities over the placement's box."""
+        return softmax(np.dstack([_enlarged(each) for each in np.moveaxis(self.evidence.scores, 2, 0)]))
 
     @cached_property
-    def peaks(self) -> list[Target]:
-        """The few most suspicious places, best first and at least a window apart."""
-        if self.healthy is None:
+    def candidates(self) -> list[Lesion]:
+        """Every region that would be a lesion at a low enough threshold. Each is whole: it has no holes."""
+        evidence, healthy = self.evidence, self.model.healthy
+        if healthy is None or not evidence.assessed:
             return []
-        suspicion, shape = 1 - self.cells[..., self.healthy], self.evidence.tissue.causes.shape
-        free = self.evidence.candidates
-        free &= suspicion >= cv2.dilate(suspicion * free, np.ones((CELLS + 1,) * 2, np.uint8)) - PLATEAU
-        down, across = (middles(cells, pixels) for cells, pixels in zip(free.shape, shape, strict=True))
-        rows, columns = np.indices(free.shape)
-        found: list[Target] = []
-        while free.any() and len(found) < MOST_TARGETS:
-            highest = free & (suspicion >= suspicion[free].max() - ROUNDING)
-            row, column = np.unravel_index(_depth(highest).argmax(), free.shape)
-            others = np.where(np.arange(len(self.classes)) == self.healthy, -1, self.cells[row, column])
-            label, probability = self.classes[others.argmax()], float(suspicion[free].max())
-            found.append(Target(int(across[column]), int(down[row]), label, probability))
-            free &= np.hypot(rows - row, columns - column) >= CELLS
-        return found
+        cells, level = suspicion(evidence.scores, healthy), self.model.scanner.level(healthy)
+        odds = _enlarged(cells)
+        centres = np.ix_(*(middles(side, PLANE) for side in cells.shape))
+        odds[centres] = cells  # so that the cells behind the frame's verdict are in its lesions
+        inside = (odds > level) & evidence.placement.scene
+        found = []
+        for contour in cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            filled = cv2.drawContours(np.zeros((PLANE, PLANE), np.uint8), [contour], 0, 1, cv2.FILLED).view(np.bool_)
+            if (own := filled[centres] & evidence.counted).any():
+                found.append(self._lesion(contour[:, 0], filled, odds, evidence.scores[own], float(cells[own].max())))
+        return sorted(found, key=lambda lesion: -lesion.peak)
+
+    def _lesion(self, contour: Array, filled: Region, odds: Plane, scores: Array, peak: float) -> Lesion:
+        """The target is where the lesion is both sure and deep, and no highlight or shadow is in the way."""
+        placement = self.evidence.placement
+        depth = cv2.distanceTransform(np.pad(filled, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+        merit = np.where(filled & self.evidence.clear, np.log1p(depth) + odds, -np.inf)
+        x, y = np.rint(placement.in_frame(np.array(np.unravel_index(merit.argmax(), merit.shape)[::-1]))).tolist()
+        shares: Vector = softmax(scores).sum(axis=0)
+        shares[self.model.healthy] = -1
+        target = Target(int(x), int(y), self.classes[shares.argmax()], float(np.exp(-np.logaddexp(0, -peak))))
+        area = np.count_nonzero(filled) * placement.box.width * placement.box.height / PLANE**2
+        return Lesion(placement.in_frame(contour), area, target, peak)
 
     @cached_property
-    def cells(self) -> Array:
-        """The probabilities on the coarse grid. Cells that were not judged take those of the nearest that were."""
-        judged, values = self.evidence.judged, self.evidence.values
-        if judged.any() and not judged.all():
-            nearest = cv2.distanceTransformWithLabels(
-                (~judged).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
-            )[1]
-            values = values[judged][nearest - 1]
-        return self.calibration.probabilities(values, self.evidence.mean)
+    def odds(self) -> float:
+        """The frame's suspicion, as log odds."""
+        if self.model.healthy is None or not self.evidence.assessed:
+            return np.nan
+        return float(suspicion(self.model.frame_scores(self.evidence), self.model.healthy))
 
-    def enlarged(self, cells: Plane) -> Plane:
-        plane = cv2.resize(np.ascontiguousarray(cells), self.assessed.shape[::-1], interpolation=cv2.INTER_LINEAR)
-        plane[~self.assessed] = np.nan
-        return plane
+    def _in_frame(self, plane: Plane) -> Plane:
+        whole = self.evidence.placement.pasted(np.ascontiguousarray(plane))
+        whole[~self.assessed] = np.nan
+        return whole
 
 
-@dataclass(frozen=True, eq=False)
-class Scanner:
-    """A model that can scan, with what to leave out of every frame."""
+def map_frame(model: Fitted, image: Image, ignore: Region | None = None, tissue: Tissue | None = None) -> HeatMap:
+    """`tissue` is the frame's, where that is known already."""
+    return HeatMap(model.scanner.evidence(image, tissue or find_tissue(image, ignore, whole=True)), model)
 
-    model: Model
-    ignore: Region | None = None
 
-    def __post_init__(self) -> None:
-        if self.model.window is None or self.model.calibration is None:
-            raise VilliError(
-                "this model was not validated on windows, so it cannot scan; "
-                "make one with `villi train`, from the frames or patches of several patients"
-            )
-
-    def view(self, image: Image, whole: bool = False) -> View:
-        return view_of(image, self.model.field_size, self.ignore, whole)
-
-    def windows(self, view: View) -> Windows:
-        assert self.model.window is not None
-        return judge_windows(self.model.scanner, view, self.model.window)
-
-    def heat_map(self, view: View, windows: Windows | None = None) -> HeatMap:
-        """`windows` are those of the view, where they are already judged."""
-        model = self.model
-        assert model.window is not None and model.calibration is not None
-        evidence = blend(view, windows or self.windows(view), model.window)
-        return HeatMap(evidence, model.calibration, model.labels, model.healthy)
+def _enlarged(cells: Plane) -> Plane:
+    return cv2.resize(np.ascontiguousarray(cells, np.float32), (PLANE, PLANE), interpolation=cv2.INTER_CUBIC)

@@ -1,6 +1,6 @@
 """Score held-out predictions by image and by patient, rank the methods, and test their differences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from villi.arrays import Array, Indices, Matrix
 from villi.errors import VilliError
 from villi.jobs import run
-from villi.model.predictor import Verdict
 from villi.study.by_patient import Patients, tells_of_patient
 from villi.study.cohort import Cohort
 from villi.study.heldout import Outcome, pick_the_best
@@ -65,16 +64,6 @@ class Comparison:
 
     def p_value(self, first: Score, second: Score) -> float:
         return float(self.verdict[self.ranked.index(first), self.ranked.index(second)])
-
-
-def single_run(name: str, folds: Mapping[str, tuple[Indices, Verdict]]) -> Outcome:
-    """The outcome of verdicts that are already given: for each fold by name, its rows and the verdict on them."""
-    rows, verdicts = zip(*folds.values(), strict=True)
-    order = np.argsort(np.concatenate(rows))
-    probabilities = np.concatenate([verdict.probabilities for verdict in verdicts])[None, order]
-    scores = np.concatenate([verdict.scores for verdict in verdicts])[None, order]
-    names = np.repeat(list(folds), list(map(len, rows)))[None, order]
-    return Outcome(name, probabilities, scores, names, np.full(names.shape, np.nan))
 
 
 def row_noun(cohort: Cohort) -> str:

@@ -1,23 +1,21 @@
 """Held-out predictions of every recipe, over repeated folds and seeds."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from villi.arrays import Array, Indices, Matrix
-from villi.descriptors.method import Method
 from villi.descriptors.registry import Recipe, learns_textons, recipe_name
-from villi.journal import Journal
 from villi.study.cohort import Cohort
 from villi.study.metrics import Task
 from villi.study.settings import Settings
 from villi.study.splits import Fold, Splits
-from villi.study.supplied import BASELINE, size_and_colour
-from villi.study.trials import Trial, Workbench
+from villi.study.supplied import BASELINE
+from villi.study.trials import Features, Trial
 
 Role = Literal["method", "baseline", "nested"]
 PICKED = "pick the best"
@@ -42,42 +40,47 @@ class Outcome:
     def predicted(self) -> Array:
         return self.probabilities.argmax(axis=2)
 
+    def healthy_or_not(self, healthy: int) -> Outcome:
+        """An image counts as healthy just where that class is named. It ranks by all the others together."""
+
+        def paired(values: Array, rest: Callable[..., Array]) -> Array:
+            pair = np.stack([values[..., healthy], rest(np.delete(values, healthy, axis=2), axis=2)], axis=2)
+            return pair / pair.sum(axis=2, keepdims=True)
+
+        patients = None if self.patients is None else paired(self.patients, np.max)
+        return replace(
+            self,
+            probabilities=paired(self.probabilities, np.max),
+            scores=paired(self.scores, np.sum),
+            patients=patients,
+        )
+
 
 def tasks_of(cohort: Cohort) -> list[Task]:
-    """All classes; and with a healthy one among three or more, that against the rest, learned afresh."""
+    """All classes; and with a healthy one among three or more, that against the rest."""
     data = cohort.dataset
-    healthy = None if data.healthy is None else data.classes.index(data.healthy)
-    task = Task(f"{len(data.classes)} classes", data.classes, cohort.labels, healthy, data.graded)
+    task = Task(f"{len(data.classes)} classes", data.classes, cohort.labels, cohort.healthy, data.graded)
     return [task, *filter(None, [task.against_the_rest()])]
 
 
 def hold_out(
-    cohort: Cohort,
-    splits: Splits,
-    recipes: Sequence[Recipe],
-    settings: Settings,
-    *,
-    supplied: Mapping[Method, Matrix],
-    journal: Journal | None = None,
-) -> dict[Task, list[Outcome]]:
-    """The outcome of each recipe, of each set of supplied features, and of the baseline."""
-    supplied = {**supplied, BASELINE: size_and_colour(cohort)}
-    recipes = [*recipes, *((method,) for method in supplied)]
+    features: Features, splits: Splits, recipes: Sequence[Recipe], tasks: Sequence[Task], settings: Settings
+) -> list[list[Outcome]]:
+    """For each task, the outcome of each recipe on patches."""
     repeats = len(splits.partitions)
     seeds = 1 if settings.leave_one_patient_out else settings.seeds  # there, every fold is a new k-means
     counts = {recipe: max(repeats, seeds) if learns_textons(recipe) else repeats for recipe in recipes}
     partitions = [splits.partitions[each % repeats] for each in range(max(counts.values()))]
     trials = {
         (task, each, fold): Trial(fold.train, task.labels, settings.seed + each)
-        for task in tasks_of(cohort)
+        for task in tasks
         for each, partition in enumerate(partitions)
         for fold in partition
     }
-    bench = Workbench(cohort.sources, cohort.tuning_groups, settings, supplied=supplied, journal=journal)
 
     def test(recipe: Recipe, trial: Trial, fold: Fold) -> tuple[Matrix, Matrix, float]:
-        fitted = bench.fit(recipe, trial)
-        return *fitted.predict(bench.features(recipe, trial, fold.test)), fitted.validation
+        fitted = features.fit(recipe, trial)
+        return *fitted.predict(features.of(recipe, trial, fold.test)), fitted.validation
 
     work = {
         (recipe, task, each, fold): (recipe, trial, fold)
@@ -85,8 +88,8 @@ def hold_out(
         for recipe in recipes
         if each < counts[recipe]
     }
-    done = dict(zip(work, bench.run(test, [*work.values()]), strict=True))
-    seconds = {recipe: bench.seconds(recipe) for recipe in recipes}
+    done = dict(zip(work, features.run(test, [*work.values()]), strict=True))
+    seconds = {recipe: features.seconds(recipe) for recipe in recipes}
 
     def outcome(recipe: Recipe, task: Task) -> Outcome:
         runs = [
@@ -97,8 +100,7 @@ def hold_out(
         role: Role = "baseline" if recipe == (BASELINE,) else "method"
         return Outcome(recipe_name(recipe), probabilities, scores, folds, validation, role, seconds[recipe])
 
-    tasks = dict.fromkeys(task for task, _, _ in trials)
-    return {task: [outcome(recipe, task) for recipe in recipes] for task in tasks}
+    return [[outcome(recipe, task) for recipe in recipes] for task in tasks]
 
 
 def pick_the_best(outcomes: Sequence[Outcome]) -> Outcome:
@@ -109,14 +111,20 @@ def pick_the_best(outcomes: Sequence[Outcome]) -> Outcome:
     where = (chosen, *np.indices(chosen.shape))
     folds = outcomes[0].folds[:runs]
     picks = {(each, fold): pick for each in range(runs) for fold, pick in zip(folds[each], chosen[each], strict=True)}
+
+    def picked(parts: Sequence[Array | None]) -> Any:
+        return None if any(part is None for part in parts) else np.array([part[:runs] for part in parts])[where]  # type: ignore[index]
+
     return Outcome(
         PICKED,
-        np.array([outcome.probabilities[:runs] for outcome in outcomes])[where],
-        np.array([outcome.scores[:runs] for outcome in outcomes])[where],
+        picked([outcome.probabilities for outcome in outcomes]),
+        picked([outcome.scores for outcome in outcomes]),
         folds,
         validation[where],
         role="nested",
         picks=dict(Counter(outcomes[pick].name for pick in picks.values()).most_common()),
+        patients=picked([outcome.patients for outcome in outcomes]),
+        assessed=picked([np.isfinite(outcome.probabilities).all(axis=2) for outcome in outcomes]),
     )
 
 

@@ -17,7 +17,7 @@ from villi.model.knn import Knn
 from villi.study.cohort import Cohort
 from villi.study.settings import Settings
 from villi.study.splits import Fold, can_split, choose_splits
-from villi.study.trials import Trial, Workbench
+from villi.study.trials import Features, Trial
 from villi.study.zoom import Zoomed, possible_zooms
 
 MOST_SCALES = 20
@@ -127,14 +127,14 @@ def run_scales(
     """Each recipe's scores, the most accurate across scales first."""
     labels = cohort.labels[plan.rows]
     tests = _tests(cohort, plan, settings, settings.seeds if any(map(learns_textons, recipes)) else 1)
-    bench = Workbench(plan.sources, cohort.tuning_groups[plan.rows], settings, journal=journal)
+    features = Features(plan.sources, cohort.tuning_groups[plan.rows], settings, journal=journal)
 
     def right(recipe: Recipe, trial: Trial, test: _Test) -> Vector:
-        fitted, features = bench.fit(recipe, trial), bench.features(recipe, trial, test.rows)
+        fitted, tested = features.fit(recipe, trial), features.of(recipe, trial, test.rows)
         if isinstance(test.experiment, str) and len(recipe) == 1 and isinstance(knn := fitted.members[0], Knn):
-            guesses = fitted.order[np.argmax(knn.votes(recipe[0], features[0], PAPER_K), axis=2)]
+            guesses = fitted.order[np.argmax(knn.votes(recipe[0], tested[0], PAPER_K), axis=2)]
             return (guesses == labels[test.rows]).mean(axis=0)
-        return fitted.predict(features)[0].argmax(axis=1) == labels[test.rows]
+        return fitted.predict(tested)[0].argmax(axis=1) == labels[test.rows]
 
     work = [
         (recipe, test.trial, test)
@@ -143,7 +143,7 @@ def run_scales(
         if learns_textons(recipe) or test.trial.seed == settings.seed
     ]
     results: defaultdict[tuple[Recipe, int | str], list[tuple[Indices, Vector]]] = defaultdict(list)
-    for (recipe, _, test), found in zip(work, bench.run(right, work), strict=True):
+    for (recipe, _, test), found in zip(work, features.run(right, work), strict=True):
         results[recipe, test.experiment].append((test.rows, found))
 
     def score(recipe: Recipe) -> ScaleScore:

@@ -15,7 +15,7 @@ MOST_RUNS = 100
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     classifier: str | None = None  # by default each method's own
-    repeats: int = 5  # ways to deal the patients into folds
+    repeats: int | None = None  # ways to deal the patients into folds
     seeds: int = 10  # runs of a method that uses k-means, as in the paper
     leave_one_patient_out: bool = False
     independent_images: bool = False  # the user vouches that no two images share a patient
@@ -24,6 +24,7 @@ class Settings:
     sensitivity: float | None = None  # what the threshold should give on held-out patients
     false_alarms: float | None = None  # or else this share of healthy ones called diseased
     prevalence: float | None = None  # of disease, for predictive values; by default that of the tested patients
+    maps: bool = False  # frames are learned as maps whatever the method, as a model needs
     skip_bad: bool = False
     anonymous: bool = False  # results number the files and the patients, instead of naming them
     seed: int = 0
@@ -34,7 +35,7 @@ class Settings:
         check_settings(self.classifier, self.seed)
         worker_count(self.jobs)
         for name in ("repeats", "seeds"):
-            if not 1 <= getattr(self, name) <= MOST_RUNS:
+            if getattr(self, name) is not None and not 1 <= getattr(self, name) <= MOST_RUNS:
                 raise VilliError(f"{name} must be from 1 to {MOST_RUNS}, not {getattr(self, name)}")
         for name in ("sensitivity", "false_alarms", "prevalence"):
             if (share := getattr(self, name)) is not None and not 0 < share < 1:

@@ -13,6 +13,7 @@ from villi.study.cohort import Cohort
 from villi.study.settings import Settings
 
 FOLDS = 5
+REPEATS = 5  # for patches; frames are slower to learn, and are dealt once
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,11 @@ type Partition = tuple[Fold, ...]  # each tested image is in one fold's `test`
 class Splits:
     description: str
     partitions: tuple[Partition, ...]
+
+    @property
+    def learned(self) -> Indices:
+        """The rows that a model may learn from."""
+        return np.unique(np.concatenate([fold.train for fold in self.partitions[0]]))
 
     @property
     def tested(self) -> Indices:
@@ -54,22 +60,22 @@ def choose_splits(cohort: Cohort, settings: Settings) -> Splits:
     unit = "patient" if cohort.has_patients else "image"
     vouched = "" if cohort.has_patients else ", the images being declared independent"
     if settings.leave_one_patient_out:
-        return Splits(f"leave one {unit} out{vouched}", (_partition(groups + 1),))
+        return Splits(f"leave one {unit} out{vouched}", (partition(groups + 1),))
     tested = np.array([row.split == "test" for row in rows])
     if tested.any():
         return Splits("the given split", ((Fold("test", np.flatnonzero(~tested), np.flatnonzero(tested)),),))
     if rows[0].fold:
-        given = _partition(np.array(cohort.column("fold")))
+        given = partition(np.array(cohort.column("fold")))
         return Splits(f"the {len(given)} given folds", (given,))
     dealt = tuple(
-        _partition(deal_folds(cohort.labels, groups, FOLDS, settings.seed + repeat) + 1)
-        for repeat in range(settings.repeats)
+        partition(deal_folds(cohort.labels, groups, FOLDS, settings.seed + repeat) + 1)
+        for repeat in range(settings.repeats or (1 if cohort.kind.frames else REPEATS))
     )
     times = f", dealt {len(dealt)} times" if len(dealt) > 1 else ""
     return Splits(f"{len(dealt[0])} stratified folds by {unit}{times}{vouched}", dealt)
 
 
-def _partition(names: Indices) -> Partition:
+def partition(names: Indices) -> Partition:
     return tuple(
         Fold(str(name), np.flatnonzero(names != name), np.flatnonzero(names == name)) for name in np.unique(names)
     )

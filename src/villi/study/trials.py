@@ -1,7 +1,7 @@
 """Measure every image once, then fit and test many models, each of which sees its training rows alone."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from villi.arrays import Indices, Matrix
 from villi.data.sources import Source
@@ -12,6 +12,7 @@ from villi.descriptors.registry import Recipe
 from villi.jobs import run
 from villi.journal import Journal
 from villi.model.ensemble import Ensemble
+from villi.model.predictor import Measured
 from villi.study.settings import Settings
 
 MOST_VALUES = 1 << 28  # of textons' histograms at a time, which is a gigabyte
@@ -26,7 +27,7 @@ class Trial:
     seed: int
 
 
-class Workbench:
+class Features:
     """The features of all images. A texton method has a set for each trial, learned from its training rows."""
 
     def __init__(
@@ -46,7 +47,7 @@ class Workbench:
     def run[Part, Result](
         self, task: Callable[[Recipe, Trial, Part], Result], work: Sequence[tuple[Recipe, Trial, Part]]
     ) -> list[Result]:
-        """The task's result for each piece of work. Within it, `fit` and `features` serve that recipe and trial.
+        """The task's result for each piece of work. Within it, `fit` and `of` serve that recipe and trial.
 
         Where the histograms of all trials would not fit in memory, as with a fold a patient, trials come in rounds.
         """
@@ -67,26 +68,30 @@ class Workbench:
         self._books = {trial: book for book, trial in enumerate(trials)}
         self._features = {each: own for each, own in self._features.items() if not isinstance(each, TextonMethod)}
         methods = [method for method in methods if method not in self._features]
-        lessons = [(trial.train, trial.labels, trial.seed) for trial in trials]
+        trainings = [(trial.train, trial.labels, trial.seed) for trial in trials]
         seed, jobs, progress = self._settings.seed, self._settings.jobs, self._settings.progress
-        extractors = prepare(methods, self._sources, lessons, seed=seed, jobs=jobs, progress=progress)
+        if not methods:
+            return
+        extractors = prepare(methods, self._sources, trainings, seed=seed, jobs=jobs, progress=progress)
         measured = measure(extractors, self._sources, jobs=jobs, progress=progress, journal=self._journal)
         self._extractors.update(zip(methods, extractors, strict=True))
         self._features.update(zip(methods, measured, strict=True))
 
-    def features(self, recipe: Recipe, trial: Trial, rows: Indices) -> list[Matrix]:
+    def of(self, recipe: Recipe, trial: Trial, rows: Indices) -> list[Matrix]:
         return [self._features[method][rows, self._columns(method, trial)] for method in recipe]
 
-    def fit(self, recipe: Recipe, trial: Trial) -> Ensemble:
-        return Ensemble.fit(
-            recipe,
-            self.features(recipe, trial, trial.train),
-            trial.labels[trial.train],
-            self._groups[trial.train],
-            classes=int(trial.labels.max()) + 1,
-            classifier=self._settings.classifier,
-            seed=trial.seed,
+    def training(self, recipe: Recipe, trial: Trial) -> Measured:
+        """The trial's training rows, with the extractors that measure more like them."""
+        known = (self._extractors.get(method, Extractor(method)) for method in recipe)
+        extractors = tuple(replace(each, textons=each.textons[self._books[trial] :][:1]) for each in known)
+        rows, classes = trial.train, int(trial.labels.max()) + 1
+        features = self.of(recipe, trial, rows)
+        return Measured(
+            extractors, features, trial.labels[rows], self._groups[rows], classes, self._settings.classifier, trial.seed
         )
+
+    def fit(self, recipe: Recipe, trial: Trial) -> Ensemble:
+        return self.training(recipe, trial).ensemble()
 
     def seconds(self, recipe: Recipe) -> float | None:
         """The time to measure one image, or None for supplied features."""

@@ -1,1 +1,1 @@
-"""From a data set to a model: how it is to scan, what it learns, and how well it does on held-out patients."""
+"""From a data set to a model and its held-out figures, or to a data set of patches."""

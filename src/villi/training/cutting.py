@@ -8,7 +8,6 @@ import numpy as np
 
 from villi.arrays import Image, Region
 from villi.data.dataset import Box, Dataset, Row
-from villi.data.images import decode_image
 from villi.data.outputs import write_csv
 from villi.data.pixels import as_levels
 from villi.data.reader import TABLE
@@ -39,20 +38,21 @@ class Patch:
     label: str
     box: Box
     coverage: float | None = None
+    field_size: float | None = None  # of its frame
+    outside: bool = False  # it is from around a lesion
 
 
 @dataclass(frozen=True)
-class Harvest:
+class FramePatches:
     """What one frame gave."""
 
-    rows: Sequence[Row]
     patches: dict[str, Patch]  # by file name
     missed: list[Miss]
     field_size: float | None
 
 
 @dataclass(frozen=True, eq=False)
-class Harvester:
+class FrameCutter:
     """Cuts frames, and saves their patches under a folder."""
 
     folder: Path
@@ -61,12 +61,12 @@ class Harvester:
     coverage: float
     ignore: Region | None
 
-    def __call__(self, numbered: tuple[int, list[Row]]) -> Harvest | str:
+    def __call__(self, numbered: tuple[int, list[Row]]) -> FramePatches | str:
         """From a frame's number and its rows to its patches, or to why it cannot be read."""
         number, rows = numbered
         try:
             with located(rows[0]):
-                image = decode_image(rows[0].path)
+                image = rows[0].picture()
                 cutter = Cutter(image, self.size, self.ignore)
             found, missed = _choose(cutter, rows, image.shape[:2], self.outside, self.coverage)
         except VilliError as error:
@@ -74,7 +74,7 @@ class Harvester:
         named = {f"{FOLDER}/{number:05}_{patch.box.x}_{patch.box.y}.png": patch for patch in found}
         for name, patch in named.items():
             _save(self.folder / name, image, patch.box)
-        return Harvest(rows, named, missed, cutter.field_size)
+        return FramePatches(named, missed, cutter.field_size)
 
 
 def write_tables(folder: Path, dataset: Dataset, cut: Mapping[str, Patch], missed: Sequence[Miss]) -> None:
@@ -86,6 +86,7 @@ def write_tables(folder: Path, dataset: Dataset, cut: Mapping[str, Patch], misse
         | {"frame": patch.row.frame or patch.row.name}
         | dict(zip(place, patch.box, strict=True))
         | {"coverage": patch.coverage and round(patch.coverage, 3)}
+        | {"field_size": patch.field_size and round(patch.field_size), "outside": "yes" * patch.outside}
         | ({"synthetic": "yes"} if dataset.synthetic else {})
         for name, patch in cut.items()
     ]
@@ -107,7 +108,7 @@ def _choose(
             missed.append(Miss(row.name, label, None, "its mask is empty"))
             outside = None  # the lesion could be anywhere
         for lesion in cutter.lesions(region, coverage):
-            found += [Patch(row, label, box, share) for box, share in lesion.patches]
+            found += [Patch(row, label, box, share, cutter.field_size) for box, share in lesion.patches]
             if lesion.obstacle:
                 missed.append(Miss(row.name, label, lesion.box, lesion.obstacle))
     unmarked = [row for row in rows if not (row.mask or row.box)]
@@ -116,7 +117,7 @@ def _choose(
     row, rest = (unmarked[0], unmarked[0].label) if unmarked else (rows[0], outside)
     if rest:
         boxes = cutter.around(marked)
-        found += [Patch(row, rest, box) for box in boxes]
+        found += [Patch(row, rest, box, None, cutter.field_size, not unmarked) for box in boxes]
         if unmarked and not boxes:
             missed.append(Miss(row.name, rest, None, "it has no stretch of usable tissue as large as a patch"))
     return found, missed
