@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +22,7 @@ from villi.descriptors.measure import measure_each, prepare
 from villi.descriptors.method import Method
 from villi.descriptors.registry import Choice, learns_textons, parse_recipes
 from villi.errors import VilliError, refuse
+from villi.grids.frames import stills_of
 from villi.model.ensemble import check_settings
 
 if TYPE_CHECKING:
@@ -91,6 +92,7 @@ def extract(
     chosen = list(dict.fromkeys(method for recipe in parse_recipes(methods) for method in recipe))
     path = None if out is None else Path(out)
     dataset = read_dataset(data, layout, labelled=False)
+    dataset = replace(dataset, rows=tuple(stills_of(dataset.rows)))
     if path is not None:
         check_suffix(path, SUFFIXES)
     inputs = inputs_of(dataset.rows, data, layout.patients, model)
