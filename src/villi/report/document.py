@@ -29,6 +29,7 @@ class Plot:
 class Thumbnail:
     jpeg: bytes
     lines: Sequence[str]
+    heat: bytes = b""  # a WebP to lay over it
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,10 @@ class Document:
             replace(labelled, name=f"synthetic-{table.name}" if self.synthetic else table.name).write(folder / "tables")
         for plot in (plot for section in self.sections for plot in section.plots):
             (folder / "plots" / f"{plot.name}.svg").write_bytes(plot.svg)
+
+    @property
+    def has_heat(self) -> bool:
+        return any(section.player or any(each.heat for each in section.pictures) for section in self.sections)
 
     def tables(self) -> Iterator[Table]:
         return (table for section in self.sections for table in section.tables)

@@ -1,7 +1,11 @@
-"""Paint a map over its frame, in colours that a colour-blind reader can tell apart."""
+"""Draw a map on its frame: outlines and targets on the tissue in its own colours, and heat as a layer of its own.
 
-from dataclasses import dataclass
-from functools import lru_cache
+Cyan is the colour that mucosa lacks. With a dark edge it stands out on any tissue, for colour-blind readers too.
+"""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -9,123 +13,126 @@ import numpy as np
 from PIL import Image as Pillow
 from PIL import ImageDraw, ImageFont
 
-from villi.arrays import Array, Image, Region
-from villi.model.frames import resampled
+from villi.arrays import Array, Image
 from villi.report.document import SYNTHETIC
 from villi.report.models import NOT_ASSESSED
-from villi.report.thumbnails import shrunk
-from villi.scanning.maps import HeatMap
+from villi.scanning.maps import SUBPIXEL, HeatMap, Lesion
 
-SCALE = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_VIRIDIS).reshape(256, 1, 3)[..., ::-1].copy()
+CYAN, WHITE, BLACK, AMBER = (0, 240, 255), (255, 255, 255), (0, 0, 0), (255, 220, 120)
+VIRIDIS = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_VIRIDIS).reshape(256, 3)[:, ::-1]
 OPACITY = 0.6
-NARROWEST = 360  # pixels that the legend needs
-LINES_PER_WIDTH = 52  # the legend's text is this many times smaller than the picture is wide
-WHITE, BLACK = (255, 255, 255), (0, 0, 0)
+CLEAR = 0.5  # of the probability at which lesions are outlined; under that, the heat is clear
+HATCH = (200, 200, 200, 110)  # RGBA of the stripes on what was not assessed
+NARROWEST = 360  # pixels that a legend needs
+LINES_PER_WIDTH = 52  # a legend's text is this many times smaller than the picture is wide
 
 
-@dataclass(frozen=True)
-class Legend:
-    classes: tuple[str, ...]
-    healthy: int | None
-    threshold: float | None
-    synthetic: bool
-
-
-def overlay(picture: Image, found: HeatMap, synthetic: bool) -> Image:
-    """The map on a blanked frame, pixel for pixel, with the legend underneath."""
-    drawn = painted(picture, found)
-    drawn = cv2.copyMakeBorder(drawn, 0, 0, 0, max(0, NARROWEST - drawn.shape[1]), cv2.BORDER_CONSTANT)
-    return _with_legend(drawn, found, synthetic)
-
-
-def side_by_side(picture: Image, found: HeatMap, synthetic: bool, side: int) -> Image:
-    """A small copy of a blanked frame beside its map."""
-    small = shrunk(picture, side)
-    pair = np.hstack([small, painted(small, found)])
-    margin = max(0, 2 * side - pair.shape[1]) // 2
-    return _with_legend(cv2.copyMakeBorder(pair, 0, 0, margin, margin, cv2.BORDER_CONSTANT), found, synthetic)
-
-
-def painted(picture: Image, found: HeatMap) -> Image:
-    """The tissue turns grey under the colours, or its own red would shift them. Stripes mark what is not assessed."""
-    height, width = picture.shape[:2]
-    luma = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-    grey = cv2.cvtColor(luma, cv2.COLOR_GRAY2RGB)
-    drawn = cv2.addWeighted(grey, 0.6, _stripes(height, width), 0.3, 0)
-    coloured = cv2.addWeighted(_colours(found, (width, height)), OPACITY, grey, 1.1 - OPACITY, 0)
-    assessed: Region = resampled(found.assessed, (height, width))
-    cv2.copyTo(coloured, assessed.view(np.uint8), drawn)
-    drawn = cv2.bitwise_and(drawn, drawn, mask=luma)  # what was blanked stays black
-    zoom, radius = width / found.assessed.shape[1], max(8, round(max(height, width) / 40))
-    for rank, target in enumerate(found.targets, 1):
-        x, y = int(target.x * zoom), int(target.y * zoom)
-        tag = min(x + radius, width - radius), max(y - radius, radius)
-        for ink, weight in (BLACK, 3 + radius // 6), (WHITE, 1 + radius // 12):
-            cv2.circle(drawn, (x, y), radius, ink, weight, cv2.LINE_AA)
-        cv2.circle(drawn, tag, 3 * radius // 4, BLACK, cv2.FILLED, cv2.LINE_AA)
-        font = cv2.FONT_HERSHEY_SIMPLEX, radius / 24
-        (across, down), _ = cv2.getTextSize(str(rank), *font, 1)
-        cv2.putText(drawn, str(rank), (tag[0] - across // 2, tag[1] + 2 * down // 5), *font, WHITE, 1, cv2.LINE_AA)
+def outlined(picture: Image, heat_map: HeatMap) -> Image:
+    """On a blanked RGB copy of the frame, of any size. Without a healthy class, the likeliest class is tinted."""
+    if heat_map.model.healthy is None:
+        return layered(picture, heat_layer(heat_map, picture.shape))
+    lesions, shape = heat_map.regions, heat_map.evidence.placement.shape
+    drawn, zoom = np.array(picture, order="C"), np.divide(picture.shape[1::-1], shape[1::-1])
+    weight, radius = max(1, round(max(picture.shape) / 480)), max(6, round(max(picture.shape) / 64))
+    lines = [np.rint(((_smoothed(each.outline, shape) + 0.5) * zoom - 0.5) * 2**SUBPIXEL).astype(np.int32) for each in lesions]
+    places = [np.rint(np.add((each.target.x, each.target.y), 0.5) * zoom - 0.5).astype(int).tolist() for each in lesions]
+    for edge, ink, ring in (2, BLACK, BLACK), (0, CYAN, WHITE):
+        cv2.polylines(drawn, lines, True, ink, weight + edge, cv2.LINE_AA, SUBPIXEL)
+        for place in places:
+            cv2.circle(drawn, place, radius, ring, weight + edge, cv2.LINE_AA)
+    for rank, (x, y) in enumerate(places, 1):
+        size = max(7, 9 * radius // 10)
+        tag = min(x + 3 * radius // 2, drawn.shape[1] - size), max(y - 3 * radius // 2, size)
+        cv2.circle(drawn, tag, size, BLACK, cv2.FILLED, cv2.LINE_AA)
+        digits = _lettering(str(rank), 3 * size // 2)
+        top, left = max(0, tag[1] - digits.shape[0] // 2), max(0, tag[0] - digits.shape[1] // 2)
+        under = drawn[top : top + digits.shape[0], left : left + digits.shape[1]]
+        np.maximum(under, digits[: under.shape[0], : under.shape[1], None], out=under)
     return drawn
 
 
-def _colours(found: HeatMap, size: tuple[int, int]) -> Image:
-    """The probability of disease; without a healthy class, the likeliest class."""
-    if found.healthy is None:
-        return resampled(_palette(len(found.classes))[found.cells.argmax(axis=2)], size[::-1])
-    levels = cv2.convertScaleAbs(cv2.resize(1 - found.cells[..., found.healthy], size), alpha=255)
-    return cv2.applyColorMap(levels, SCALE)
+def heat_layer(heat_map: HeatMap, shape: tuple[int, ...]) -> Array:
+    """RGBA for a copy of the frame. It is clear where tissue is healthy, and striped where it was not assessed."""
+    evidence, model, (height, width) = heat_map.evidence, heat_map.model, shape[:2]
+    placement, side = evidence.placement, len(heat_map.plane)
+    if model.healthy is None:
+        colours, cover = _palette(len(heat_map.classes))[heat_map.plane.argmax(axis=2)], np.ones((side, side))
+    else:
+        heat, full = 1 - heat_map.plane[..., model.healthy], 1 / (1 + np.exp(-model.scanner.level(model.healthy)))
+        colours, cover = VIRIDIS[(255 * heat).astype(np.uint8)], ((heat / full - CLEAR) / (1 - CLEAR)).clip(0, 1)
+    plane = np.dstack([colours, (255 * OPACITY * cover * (placement.scene & evidence.assessed)).astype(np.uint8)])
+    zoom = np.divide((width, height), placement.shape[::-1])
+    step = zoom * placement.box[2:] / side
+    matrix = np.column_stack([np.diag(step), zoom * placement.box[:2] + step / 2 - 0.5])
+    layer = cv2.warpAffine(plane, matrix, (width, height))
+    unjudged = placement.scene & ~(placement.usable & evidence.assessed)
+    missed = cv2.warpAffine(unjudged.view(np.uint8), matrix, (width, height), flags=cv2.INTER_NEAREST)
+    period = max(8, max(height, width) // 60)
+    stripes = np.add.outer(np.arange(height), np.arange(width)) % period < period // 4
+    layer[stripes & missed.view(np.bool_) & (layer[..., 3] == 0)] = HATCH
+    return layer
+
+
+def layered(picture: Image, layer: Array) -> Image:
+    return np.asarray(Pillow.alpha_composite(Pillow.fromarray(picture).convert("RGBA"), Pillow.fromarray(layer)).convert("RGB"))
+
+
+def verdict(lesions: Sequence[Lesion], coverage: float, unusual: bool) -> str:
+    """A line to stand under a picture."""
+    if not coverage:
+        return NOT_ASSESSED.capitalize()
+    named = (f"{rank}: {each.label}, {each.target.probability:.0%}" for rank, each in enumerate(lesions, 1))
+    return ("; ".join(named) or f"No target; {coverage:.0%} assessed") + ". Far from training" * unusual
+
+
+def captioned(picture: Image, heat_map: HeatMap) -> Image:
+    """The outlined frame, pixel for pixel, with its legend underneath."""
+    model, drawn = heat_map.model, outlined(picture, heat_map)
+    if model.healthy is None and heat_map.coverage:
+        keys = zip(heat_map.classes, map(tuple, _palette(len(heat_map.classes)).tolist()), strict=True)
+        return with_legend(drawn, [*((f"■ {name}  ", ink) for name, ink in keys)], model.synthetic)
+    return with_legend(drawn, [(verdict(heat_map.regions, heat_map.coverage, heat_map.unusual), WHITE)], model.synthetic)
+
+
+def with_legend(drawn: Image, words: Sequence[tuple[str, tuple[int, ...]]], synthetic: bool) -> Image:
+    """Its height depends only on the picture's width, as a film needs. Long words are set smaller."""
+    width = max(NARROWEST, drawn.shape[1])
+    line = max(12, width // LINES_PER_WIDTH)
+    parts = [*[(f"{SYNTHETIC}.  ", AMBER)] * synthetic, *words]
+    text = np.hstack([_lettering(part, line, whole=True)[..., None] * np.float32(ink) / 255 for part, ink in parts])
+    if (room := (width - line) / text.shape[1]) < 1:
+        text = cv2.resize(text, (width - line, max(1, round(room * len(text)))), interpolation=cv2.INTER_AREA)
+    page = cv2.copyMakeBorder(drawn, 0, 2 * line, 0, width - drawn.shape[1], cv2.BORDER_CONSTANT)
+    page[len(drawn) + line // 3 :, line // 2 :][: len(text), : text.shape[1]] = text
+    return page
+
+
+def _smoothed(outline: Array, shape: tuple[int, ...]) -> Array:
+    """Without the steps of the plane on which it was traced."""
+    for _ in range(2):
+        before, after = np.roll(outline, 1, axis=0), np.roll(outline, -1, axis=0)
+        near = [np.abs(each - outline).max(axis=1, keepdims=True) < max(shape) / 40 for each in (before, after)]
+        outline = outline + (near[0] * (before - outline) + near[1] * (after - outline)) / 3
+    return outline
 
 
 def _palette(classes: int) -> Array:
     """Evenly spaced on the scale, so that the classes differ in lightness too."""
-    return SCALE[np.linspace(0, 255, classes).astype(int), 0]
+    return VIRIDIS[np.linspace(64, 255, classes).astype(int)]
 
 
-@lru_cache(maxsize=4)
-def _stripes(height: int, width: int) -> Image:
-    period = max(8, max(height, width) // 60)
-    light = np.add.outer(np.arange(height), np.arange(width)) % period < period // 4
-    return np.repeat(light[..., None] * np.uint8(255), 3, axis=2)
+@lru_cache(maxsize=64)
+def _lettering(text: str, size: int, whole: bool = False) -> Array:
+    """The coverage of the ink. `whole` gives the line's full height, so that parts of a line fit together."""
+    font = _font(size)
+    left, top, right, bottom = (0, 0, font.getlength(text), sum(font.getmetrics())) if whole else font.getbbox(text)
+    sheet = Pillow.new("L", (round(right - left) + 1, round(bottom - top)))
+    ImageDraw.Draw(sheet).text((-left, -top), text.replace("\n", " "), 255, font)
+    return np.asarray(sheet)
 
 
-def _with_legend(drawn: Image, found: HeatMap, synthetic: bool) -> Image:
-    threshold = None if found.healthy is None else found.threshold
-    return np.vstack(
-        [drawn, _legend(Legend(tuple(found.classes), found.healthy, threshold, synthetic), drawn.shape[1])]
-    )
-
-
-@lru_cache(maxsize=4)
-def _legend(legend: Legend, width: int) -> Image:
-    import matplotlib  # for its font, which has the letters of most alphabets
-
-    line = max(11, width // LINES_PER_WIDTH)
-    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), line)
-    keys: list[tuple[str, Array | None]] = [(NOT_ASSESSED, _stripes(line, line) // 3 + 70)]
-    if legend.healthy is None:
-        colours = (np.tile(colour, (line, line, 1)) for colour in _palette(len(legend.classes)))
-        keys[:0] = zip(legend.classes, colours, strict=True)
-    keys += [(SYNTHETIC, None)] * legend.synthetic
-    strip = Pillow.new("RGB", (width, (2 * len(keys) + 6) * line))
-    pen, x, y = ImageDraw.Draw(strip), line, line // 2
-    if legend.healthy is not None and legend.threshold is not None:
-        pen.text((line, y), f"Probability that the tissue is not {legend.classes[legend.healthy]}", WHITE, font)
-        length, y = width - 2 * line, y + 3 * line // 2
-        strip.paste(Pillow.fromarray(SCALE.swapaxes(0, 1)).resize((length, line)), (line, y))
-        mark = line + legend.threshold * (length - 1)
-        pen.line([(mark, y - 2), (mark, y + line + 2)], WHITE, 2)
-        y += 5 * line // 4
-        pen.text((line, y), "0", WHITE, font)
-        pen.text((width - line, y), "1", WHITE, font, "ra")
-        pen.text((min(mark + line, width - 3 * line), y), f"targets from {legend.threshold:.2f}", WHITE, font, "ra")
-        y += 3 * line // 2
-    for words, swatch in keys:
-        if x > line and x + font.getlength(words) + 2 * line > width:
-            x, y = line, y + 3 * line // 2
-        if swatch is not None:
-            strip.paste(Pillow.fromarray(swatch), (x, y + 1))
-            x += 3 * line // 2
-        pen.text((x, y), words, WHITE if swatch is not None else (255, 220, 120), font)
-        x += round(font.getlength(words)) + 3 * line // 2
-    return np.asarray(strip)[: y + 7 * line // 4]
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Matplotlib's, which has the letters of most alphabets. It is found without the slow import."""
+    package = Path(find_spec("matplotlib").origin).parent  # type: ignore[union-attr, arg-type]
+    return ImageFont.truetype(package / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf", size)

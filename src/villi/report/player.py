@@ -20,7 +20,7 @@ def clock(seconds: float) -> str:
 
 def player(timeline: Timeline, pictures: Mapping[int, Thumbnail]) -> Player:
     """`pictures` are by frame. The first one shown is the key frame of the highest segment."""
-    times, count = np.maximum.accumulate(timeline.seconds), len(timeline.seconds)
+    times, count = np.maximum.accumulate(timeline.seconds) - timeline.seconds[0], len(timeline.seconds)
     duration = times[-1] + 1 / timeline.frame_rate
     edges = np.append(times, duration) * WIDTH / duration  # a frame lasts until the next
     starts = np.unique(np.arange(MOST_POINTS) * count // MOST_POINTS)
@@ -39,18 +39,18 @@ def player(timeline: Timeline, pictures: Mapping[int, Thumbnail]) -> Player:
 
     in_segment = np.zeros(count, np.bool_)
     for segment in timeline.segments:
-        in_segment[segment.first : segment.last + 1] = True
-    blind = timeline.coverage == 0 if np.isnan(timeline.threshold) else np.isnan(timeline.scores)
+        in_segment[timeline.place(segment.first) : timeline.place(segment.last) + 1] = True
+    unassessed = np.add.reduceat(timeline.coverage == 0, starts, dtype=int) > np.diff(starts, append=count) / 2
     frames, best = (sorted(pictures), [each.key_frame for each in timeline.segments[:1] if each.key_frame in pictures])
     return Player(
         paths={
             "segments": bands(np.logical_or.reduceat(in_segment, starts)),
-            "blind": bands(np.add.reduceat(blind, starts, dtype=int) > np.diff(starts, append=count) / 2),
+            "unassessed": bands(unassessed),
             "scores": steps(timeline.scores),
             "smoothed": steps(timeline.smoothed),
             "threshold": f"M0 {HEIGHT * (1 - timeline.threshold):.1f}H{WIDTH}" * (timeline.threshold > 0),
         },
-        ticks=[clock(seconds) for seconds in np.linspace(0, duration, TICKS)],
-        stops=[(frame, float(edges[frame] + edges[frame + 1]) / 2, pictures[frame]) for frame in frames],
+        ticks=[clock(timeline.seconds[0] + seconds) for seconds in np.linspace(0, duration, TICKS)],
+        stops=[(frame, float(edges[timeline.place(frame) :][:2].mean()), pictures[frame]) for frame in frames],
         first=frames.index(best[0]) if best else 0,
     )

@@ -1,111 +1,36 @@
-"""The report of a scan: where to look first, then each frame and each video's timeline."""
+"""The report of a scan: the pictures first, then each video's timeline, and the tables last."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from villi.data.outputs import write_csv
 from villi.model.model import Model
-from villi.report.document import Document, Section, Thumbnail, versions
-from villi.report.models import EQUAL_PREVALENCE, NOT_ASSESSED, model_facts, model_provenance, weakness
+from villi.report.document import Document, Section, versions
+from villi.report.models import UNUSUAL, held_out_accuracy, model_facts, model_provenance, weakness
 from villi.report.player import clock, player
-from villi.report.summary import Summary, percent
+from villi.report.scan_files import write_lesions
+from villi.report.scanned import MappedFrame, Scanned
+from villi.report.summary import Summary, percent, with_interval
 from villi.report.tables import Cell, Column, Table
-from villi.scanning.maps import Target
-from villi.scanning.timeline import Timeline
+from villi.scanning.maps import Lesion
+from villi.study.intervals import Estimate
 from villi.words import counted
 
 MOST_ROWS = 200  # of a table on the page; results.json holds them all
 MOST_ROWS_SHOWN = 12  # on a terminal
+MOST_PICTURES = 48
 MOST_TIMELINES = 60
-WHY_NOT_ASSESSED = "Tissue is left out where it is unusable, smaller than a window, or unlike the training images."
-MUCH_ENLARGED = 1.5
-LITTLE_ASSESSED = 0.2  # of the picture, on average
-
-
-@dataclass(frozen=True, eq=False)
-class Shot:
-    """A frame that was drawn."""
-
-    index: int
-    seconds: float
-    score: float
-    coverage: float
-    targets: Sequence[Target]
-    preview: bytes  # a JPEG; empty where the report has no room for it
-    files: Mapping[str, str]
-
-    @property
-    def verdict(self) -> str:
-        if self.targets:
-            return "; ".join(
-                f"{rank}: {each.label}, {each.probability:.0%} at x={each.x}, y={each.y}"
-                for rank, each in enumerate(self.targets, 1)
-            )
-        if not self.coverage:
-            return NOT_ASSESSED.capitalize()
-        return f"No target in the {self.coverage:.0%} of the picture that was assessed"
-
-
-@dataclass(frozen=True, eq=False)
-class Scanned:
-    """One input: a still, which is one shot, or a video."""
-
-    name: str
-    frames: int
-    seconds: float  # that the scan took, from decoding to drawing
-    factor: float
-    shots: Sequence[Shot]
-    timeline: Timeline | None = None
-    files: Mapping[str, str] = field(default_factory=dict)
-    whole: bool = True  # false for a video that is cut off or damaged
-
-    @property
-    def key_frames(self) -> list[Shot]:
-        """Best first."""
-        if self.timeline is None:
-            return list(self.shots)
-        drawn = {shot.index: shot for shot in self.shots if shot.files}
-        return [drawn[each.key_frame] for each in self.timeline.segments if each.key_frame in drawn]
-
-    @property
-    def targets(self) -> list[tuple[Shot, Target]]:
-        """Best first."""
-        found = [(shot, target) for shot in self.key_frames for target in shot.targets]
-        return sorted(found, key=lambda pair: -pair[1].probability)
-
-    @property
-    def score(self) -> float:
-        return self.shots[0].score if self.timeline is None else float(np.fmax.reduce(self.timeline.smoothed))
-
-    @property
-    def coverage(self) -> float:
-        return self.shots[0].coverage if self.timeline is None else float(self.timeline.coverage.mean())
-
-    def facts(self) -> dict[str, Any]:
-        general = {
-            "path": self.name,
-            "frames": self.frames,
-            "frames_per_second": self.frames / self.seconds,
-            "targets": [
-                {"frame": shot.index, "seconds": shot.seconds, **asdict(target)} for shot, target in self.targets
-            ],
-            "score": self.score,
-            "assessed": self.coverage,
-        }
-        if self.timeline is None:
-            return general | dict(self.shots[0].files)
-        files = {shot.index: shot.files for shot in self.shots}
-        return general | {
-            "complete": self.whole,
-            "frames_not_assessed": int(np.count_nonzero(self.timeline.coverage == 0)),
-            "segments": [asdict(each) | dict(files.get(each.key_frame, {})) for each in self.timeline.segments],
-            **self.files,
-        }
+WHY_NOT_ASSESSED = "Tissue is left out where it is too dark or bright, too small, or unlike the training images."
+LITTLE_ASSESSED = 0.2  # of the scene, on average
+MAP_FIGURES = {
+    "dice": ("its outlines had a Dice of {}", ".2f"),
+    "lesion_sensitivity": ("it found {} of the lesions", "percent"),
+    "healthy_frames_with_a_target": ("it put a target in {} of the healthy frames", "percent"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +59,7 @@ class ScanReport:
 
     def write(self, folder: Path) -> None:
         summary, failed = self.summary, [f"Failed: {failure}" for failure in self.failures[:MOST_ROWS]]
-        sections = [Section("Where to look", tables=self._tables(MOST_ROWS)), *self._videos(), *self._stills()]
+        sections = [*self._pictures(), *self._videos(), Section("Tables", self._rule(), self._tables(MOST_ROWS))]
         Document(
             "Scan",
             summary.subtitle,
@@ -144,49 +69,54 @@ class ScanReport:
             model_provenance(self.model),
             self.model.synthetic,
         ).write(folder)
+        write_lesions(folder, self.inputs, self.model)
 
     @cached_property
     def _ranked(self) -> list[Scanned]:
         return sorted(self.inputs, key=lambda each: -np.nan_to_num(each.score, nan=-1))
 
     @cached_property
-    def _targets(self) -> list[tuple[Scanned, Shot, Target]]:
-        found = [(each, *pair) for each in self.inputs for pair in each.targets]
-        return sorted(found, key=lambda triple: -triple[2].probability)
+    def _lesions(self) -> list[tuple[Scanned, MappedFrame, Lesion]]:
+        found = [(each, *pair) for each in self.inputs for pair in each.lesions]
+        return sorted(found, key=lambda triple: -triple[2].peak)
 
     def _conclusion(self) -> Iterator[str]:
-        yield from weakness(self.model, "windows")
+        yield from weakness(self.model)
         assessed = sum(each.coverage for each in self.inputs) / len(self.inputs)
         if not assessed:
             yield f"Nothing could be assessed. {WHY_NOT_ASSESSED}"
         elif self.model.healthy is None:
             yield "The maps show the likeliest class. There are no targets, as no class is named with --healthy."
-        elif self._targets:
-            first, shot, target = self._targets[0]
-            when = "" if first.timeline is None else f", frame {shot.index} ({clock(shot.seconds)})"
-            inputs = counted(len({each for each, *_ in self._targets}), "input")
+        elif self._lesions:
+            first, frame, lesion = self._lesions[0]
+            inputs, target = counted(len({each for each, *_ in self._lesions}), "input"), lesion.target
             yield (
-                f"{counted(len(self._targets), 'target')} in {inputs}. The first is in {first.name}{when}, "
+                f"{counted(len(self._lesions), 'target')} in {inputs}. The first is in {_title(first, frame)}, "
                 f"at x={target.x}, y={target.y}: {target.label}, {percent(target.probability)}."
             )
         else:
-            yield f"No target reaches the threshold, in the {percent(assessed)} of the picture that was assessed."
+            yield f"No target reaches the threshold, in the {percent(assessed)} of the tissue that was assessed."
             yield "That does not show that the tissue is healthy."
-        if self.model.healthy is not None:
-            yield (
-                f"A target needs a probability of {percent(self.model.threshold)} that the tissue is not "
-                f"{self.model.labels[self.model.healthy]}, a threshold set on held-out patients. " + EQUAL_PREVALENCE
-            )
+        yield _how_well(self.model)
+
+    def _rule(self) -> str:
+        if self.model.healthy is None:
+            return ""
+        return (
+            f"A target needs a probability of {percent(self.model.threshold)} that the tissue is not "
+            f"{self.model.labels[self.model.healthy]}. A video's targets are those of its segments' key frames."
+        )
 
     def _notes(self) -> Iterator[str]:
         if count := sum(each.coverage < LITTLE_ASSESSED for each in self.inputs):
             yield (
-                f"In {counted(count, 'input')}, under {LITTLE_ASSESSED:.0%} of the picture was assessed. "
+                f"In {counted(count, 'input')}, under {LITTLE_ASSESSED:.0%} of the tissue was assessed. "
                 f"{WHY_NOT_ASSESSED} It may well be diseased."
             )
-        if count := sum(each.factor > MUCH_ENLARGED for each in self.inputs):
-            yield f"{counted(count, 'input')} had to be enlarged over {MUCH_ENLARGED:g}×, and may lack fine texture."
-        if self.model.field_size is None:
+        if count := sum(each.unusual for each in self.inputs):
+            frames = counted(sum(each.frames for each in self.inputs), "frame")
+            yield f"Of {frames}, {count:,} {'is' if count == 1 else 'are'} {UNUSUAL}."
+        if self.model.predictor and self.model.field_size is None:
             yield "The model knows no field of view, so frames were taken at their own size."
 
     def _tables(self, most: int) -> list[Table]:
@@ -194,68 +124,68 @@ class ScanReport:
             title = f"{name.title()}, most suspicious first" + f" ({most} of {len(rows):,})" * (len(rows) > most)
             return Table(name, title, [Column("Input"), *columns], rows[:most])
 
+        def counts(*titles: str) -> list[Column]:
+            return [Column(title, "d") for title in titles]
+
+        def percents(*titles: str) -> list[Column]:
+            return [Column(f"{title}, %", ".1f") for title in titles]
+
         inputs: list[list[Cell]] = [
-            [each.name, each.frames, each.coverage, each.score, len(each.targets), each.frames / each.seconds]
+            [each.name, each.frames, len(each.lesions), each.unusual, 100 * each.coverage, 100 * each.score]
             for each in self._ranked
         ]
         targets: list[list[Cell]] = [
-            [each.name, shot.index, target.x, target.y, target.label, target.probability]
-            for each, shot, target in self._targets
+            [each.name, found.label, frame.index, found.target.x, found.target.y, round(found.area), 100 * found.target.probability]
+            for each, frame, found in self._lesions
         ]
+        parts = [(each, part) for each in self.inputs for part in (each.timeline.segments if each.timeline else ())]
         segments: list[list[Cell]] = [
-            [each.name, clock(part.start), clock(part.end), part.first, part.last, part.key_frame, part.score]
-            for each in self.inputs
-            for part in (each.timeline.segments if each.timeline else ())
+            [each.name, clock(part.start), clock(part.end), part.first, part.last, part.key_frame, 100 * part.score]
+            for each, part in sorted(parts, key=lambda pair: -pair[1].score)
         ]
-        segments.sort(key=lambda row: -row[-1])  # type: ignore[operator]
-        score, whole = Column("Score, %", "percent"), [Column(title, "d") for title in ("Frame", "x", "y")]
-        frames = [Column(f"{which} frame", "d") for which in ("First", "Last", "Key")]
+        frames = counts("First frame", "Last frame", "Key frame")
         tables = [
-            table(
-                "inputs",
-                [
-                    Column("Frames", "d"),
-                    Column("Assessed, %", "percent"),
-                    score,
-                    Column("Targets", "d"),
-                    Column("Frames/s", ".1f"),
-                ],
-                inputs,
-            ),
-            table("segments", [Column("From"), Column("To"), *frames, score], segments),
-            table("targets", [*whole, Column("Likeliest class"), Column("Not healthy, %", "percent")], targets),
+            table("inputs", [*counts("Frames", "Targets", "Far from training"), *percents("Assessed", "Score")], inputs),
+            table("segments", [Column("From"), Column("To"), *frames, *percents("Score")], segments),
+            table("targets", [Column("Class"), *counts("Frame", "x", "y", "Area, px"), *percents("Not healthy")], targets),
         ]
         return [each for each in tables if each.rows]
 
+    def _pictures(self) -> Iterator[Section]:
+        frames = [(each, frame) for each in self.inputs for frame in each.key_frames]
+        pictured = [pair for pair in frames if pair[1].preview]
+        pictured.sort(key=lambda pair: -np.nan_to_num(pair[1].score, nan=-1))
+        if shown := [frame.thumbnail(_title(each, frame)) for each, frame in pictured[:MOST_PICTURES]]:
+            text = f"The {len(shown)} most suspicious of {len(frames):,} frames. " * (len(shown) < len(frames))
+            text += "Lesions are outlined, and biopsy targets ringed and numbered. Black covers whatever may be text."
+            yield Section("Where to look", text, pictures=shown)
+
     def _videos(self) -> Iterator[Section]:
-        for each in [each for each in self._ranked if each.timeline and each.shots][:MOST_TIMELINES]:
-            assert each.timeline is not None
-            shown = [shot for shot in each.shots if shot.preview]
-            text = "Click the timeline, or use the arrow keys, to see a frame and its map."
-            if len(shown) < each.frames:
-                text += f" Of the {each.frames:,} frames, the page holds the highest-scoring of each stretch."
+        for each in [each for each in self._ranked if each.timeline][:MOST_TIMELINES]:
             pictures = {
-                shot.index: Thumbnail(shot.preview, [f"Frame {shot.index}, at {clock(shot.seconds)}", shot.verdict])
-                for shot in shown
+                frame.index: frame.thumbnail(f"Frame {frame.index}, at {clock(frame.seconds)}")
+                for frame in each.mapped
+                if frame.preview
             }
-            yield Section(each.name, text, player=player(each.timeline, pictures) if pictures else None)
-
-    def _stills(self) -> Iterator[Section]:
-        stills = [each for each in self._ranked if each.timeline is None]
-        shown = [
-            Thumbnail(shot.preview, [each.name, shot.verdict]) for each in stills for shot in each.shots if shot.preview
-        ]
-        if shown:
-            text = f"The {len(shown)} most suspicious; the folder holds them all. " * (len(shown) < len(stills))
-            text += "Black boxes cover whatever may be text."
-            yield Section("Frames", text, pictures=shown)
+            text = "Click the timeline, or use the arrow keys, to see a frame."
+            if len(pictures) < each.frames:
+                text += f" Of the {each.frames:,} frames, the page holds the most suspicious of each stretch."
+            if pictures and each.timeline:
+                yield Section(each.name, text, player=player(each.timeline, pictures))
 
 
-def write_timeline(path: Path, timeline: Timeline, synthetic: bool) -> None:
-    """One row a frame. The scores of a frame that was not assessed are empty."""
-    columns, mark = ((timeline.seconds, timeline.scores, timeline.smoothed, timeline.coverage), ["yes"] * synthetic)
-    rows = (
-        [index, *(None if np.isnan(value) else round(float(value), 5) for value in values), *mark]
-        for index, values in enumerate(zip(*columns, strict=True))
-    )
-    write_csv(path, ["frame", "seconds", "score", "smoothed", "assessed", *["synthetic"] * synthetic], rows)
+def _title(scanned: Scanned, frame: MappedFrame) -> str:
+    return scanned.name + ("" if scanned.timeline is None else f", frame {frame.index} ({clock(frame.seconds)})")
+
+
+def _how_well(model: Model) -> str:
+    maps, said = model.performance.get("maps") or {}, []
+    for name, (words, style) in MAP_FIGURES.items():
+        figures = np.array([maps.get(name), *maps.get("interval", {}).get(name, [None, None])], float)
+        if np.isfinite(figures).all():
+            said.append(words.format(with_interval(Estimate(*figures), style, level=not said)))
+    if not said and (accuracy := held_out_accuracy(model)):
+        said.append(f"its balanced accuracy by image was {percent(accuracy[0])}; its outlines were not tested")
+    if not said:
+        return "The model records no test on held-out data."
+    return f"On data that the model had not seen, {'; '.join(said)}."

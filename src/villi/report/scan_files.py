@@ -1,0 +1,136 @@
+"""The files of a scan beside its report: maps, timelines, and lesions as a data set with masks and in COCO's form."""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import cv2
+import numpy as np
+
+from villi.arrays import Array, Image
+from villi.data.legends import NAME_LISTS
+from villi.data.outputs import write_csv
+from villi.model.fitted import Fitted
+from villi.report.overlay import captioned
+from villi.report.scanned import MappedFrame, Scanned
+from villi.report.thumbnails import png
+from villi.scanning.maps import HeatMap
+from villi.scanning.timeline import Timeline
+
+LESIONS = "lesions"  # the folder of the data set
+STEPS = 1024  # of a saved probability; the digits past these mean nothing, and would not compress
+
+
+def frame_files(picture: Image, found: HeatMap, stem: str) -> dict[str, tuple[str, bytes]]:
+    """The name and content of each file of a blanked frame, by its key in results.json."""
+    files = {"overlay": (f"{stem}.png", png(captioned(picture, found))), "map": (f"{stem}.npz", _npz(found))}
+    if found.coverage and found.model.healthy is not None:
+        numbers, mask = mask_numbers(found.model), np.zeros(picture.shape[:2], np.uint8)
+        for lesion in found.regions:
+            mask[lesion.mask(mask.shape)] = numbers[lesion.label]
+        files["image"] = f"{LESIONS}/images/{stem}.png", png(picture)
+        files["mask"] = f"{LESIONS}/masks/{stem}.png", cv2.imencode(".png", mask)[1].tobytes()
+    return files
+
+
+def mask_numbers(model: Fitted) -> dict[str, int]:
+    diseases = (label for place, label in enumerate(model.labels) if place != model.healthy)
+    return {label: number for number, label in enumerate(diseases, 1)}
+
+
+def write_lesions(folder: Path, inputs: Sequence[Scanned], model: Fitted) -> None:
+    """The table and lists that go with the images and masks of `frame_files`."""
+    frames = [(each, frame) for each in inputs for frame in each.key_frames if "mask" in frame.files]
+    if not frames or model.healthy is None:
+        return
+    folder, numbers, mark = folder / LESIONS, mask_numbers(model), ["yes"] * model.synthetic
+    rows = []
+    for each, frame in frames:
+        image, mask = (_within(frame.files[kind]) for kind in ("image", "mask"))
+        marked = [(label, mask, numbers[label]) for label in dict.fromkeys(lesion.label for lesion in frame.lesions)]
+        for cells in marked or [(model.labels[model.healthy], "", "")]:
+            rows.append([image, *cells, each.patient or each.name, "model", *mark])
+    header = ["image", "label", "mask", "mask_value", "patient", "origin", *["synthetic"] * model.synthetic]
+    write_csv(folder / "labels.csv", header, rows)
+    (folder / NAME_LISTS[0]).write_text("\n".join(["_background_", *numbers, ""]), encoding="utf-8")
+    (folder / "coco.json").write_text(json.dumps(_coco([frame for _, frame in frames], model)), encoding="utf-8")
+
+
+def write_timeline(path: Path, timeline: Timeline, synthetic: bool) -> None:
+    """One row a frame. The scores of a frame that was not assessed are empty."""
+    columns, mark = (timeline.seconds, timeline.scores, timeline.smoothed, timeline.coverage), ["yes"] * synthetic
+    rows = (
+        [index, *(None if np.isnan(value) else round(float(value), 5) for value in values), int(unusual), *mark]
+        for index, unusual, *values in zip(timeline.frames, timeline.unusual, *columns, strict=True)
+    )
+    write_csv(path, ["frame", "seconds", "score", "smoothed", "assessed", "unusual", *["synthetic"] * synthetic], rows)
+
+
+def _coco(frames: Sequence[MappedFrame], model: Fitted) -> dict[str, Any]:
+    numbers = mask_numbers(model)
+    images = [
+        {"id": number, "file_name": _within(frame.files["image"]), "height": frame.shape[0], "width": frame.shape[1]}
+        for number, frame in enumerate(frames, 1)
+    ]
+    annotations: list[dict[str, Any]] = []
+    for number, frame in enumerate(frames, 1):
+        for lesion in frame.lesions:
+            outline = lesion.outline + 0.5  # COCO counts from the corner of the first pixel, and not its middle
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": number,
+                    "category_id": numbers[lesion.label],
+                    "segmentation": [np.resize(outline, (max(3, len(outline)), 2)).round(1).ravel().tolist()],
+                    "area": round(lesion.area),
+                    "bbox": np.append(outline.min(axis=0), np.ptp(outline, axis=0)).round(1).tolist(),
+                    "iscrowd": 0,
+                    "score": lesion.target.probability,
+                    "target": [lesion.target.x, lesion.target.y],
+                }
+            )
+    return {
+        "info": {"description": f"Outlines by a villi model of {model.name}", "synthetic": model.synthetic},
+        "images": images,
+        "annotations": annotations,
+        "categories": [{"id": number, "name": label} for label, number in numbers.items()],
+    }
+
+
+def _within(name: str) -> str:
+    return str(PurePosixPath(name).relative_to(LESIONS))
+
+
+def _npz(found: HeatMap) -> bytes:
+    """As `np.savez_compressed` would write it, but at the quickest level, and with one array in memory at a time."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in _arrays(found):
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, array)
+            del array
+    return content.getvalue()
+
+
+def _arrays(found: HeatMap) -> Iterator[tuple[str, Array]]:
+    placement, healthy, left_out = found.evidence.placement, found.model.healthy, ~found.assessed
+
+    def in_frame(plane: Array) -> Array:
+        whole = placement.pasted(plane * np.float32(STEPS))
+        np.rint(whole, out=whole)
+        whole /= STEPS
+        whole[left_out] = np.nan
+        return whole
+
+    if healthy is not None:
+        yield "suspicion", in_frame(1 - found.plane[..., healthy])
+    probabilities = np.empty((*placement.shape, len(found.classes)), np.float16)
+    for place in range(len(found.classes)):
+        probabilities[..., place] = in_frame(found.plane[..., place])
+    yield "probabilities", probabilities
+    yield "assessed", found.assessed
+    yield "classes", np.array(found.classes)
+    yield "synthetic", np.array(found.model.synthetic)

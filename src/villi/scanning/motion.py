@@ -1,0 +1,92 @@
+"""How tissue moves from frame to frame, by dense inverse search (Kroeger et al. 2016) on small grey copies."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from villi.arrays import Array, Image
+from villi.data.frame import Frame
+from villi.grids.view import Placement
+from villi.model.evidence import Evidence
+
+SIZE = (160, 128)  # every frame is brought to this width and height, so that a map's cell spans a few pixels
+SHADING = (9, 9)  # pixels; what is broader comes from the lamp, which does not move with the tissue
+UNLIT = 24  # of 255; the surround is darker
+NOISE = 0.5  # grey levels of detail that mean nothing
+LOST = 0.4  # the share of two frames' detail that their motion may leave unexplained
+
+_PIXELS = np.dstack(np.indices(SIZE[::-1], np.float32)[::-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """From an earlier frame to a later one."""
+
+    origins: Array  # for each pixel of the later frame's small copy, its x and y in the earlier one's
+
+    def then(self, later: Motion) -> Motion:
+        return Motion(later.origins + _sampled(self.origins - _PIXELS, later.origins))
+
+    def carried(self, evidence: Evidence, onto: Placement | None = None) -> Evidence:
+        """The scores move. The field of view, text and lighting belong to the scope, and stay."""
+        old, new = evidence.placement, onto or evidence.placement
+        cells = np.array(evidence.scores.shape[1::-1])
+        middles = (np.dstack(np.indices(cells[::-1])[::-1]) + 0.5) / cells * new.box[2:] + new.box[:2]
+        origins = self._origins_of(middles / new.shape[::-1]) * old.shape[::-1]
+        places = ((origins - old.box[:2]) / old.box[2:] * cells - 0.5).astype(np.float32)
+        planes = (np.ascontiguousarray(plane) for plane in np.moveaxis(evidence.scores, 2, 0))
+        scores = np.dstack([_sampled(plane, places, cv2.INTER_CUBIC) for plane in planes])
+        return replace(evidence, scores=scores, placement=new)
+
+    def moved(self, marks: Array, fill: int) -> Array:
+        """A plane of numbers over the whole frame. What has come into view gets `fill`."""
+        size = marks.shape[1::-1]
+        places = cv2.resize((self.origins - _PIXELS) * np.divide(size, SIZE, dtype=np.float32), size)
+        method = cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP
+        return cv2.remap(marks, places, None, method, borderValue=fill)  # type: ignore[call-overload]
+
+    def _origins_of(self, shares: Array) -> Array:
+        """Places are shares of the frame's width and height."""
+        return shares + _sampled(self.origins - _PIXELS, (shares * SIZE - 0.5).astype(np.float32)) / SIZE
+
+
+STILL = Motion(_PIXELS)
+
+
+class Tracker:
+    """Give it the frames of one video in order, on one thread."""
+
+    def __init__(self) -> None:
+        self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._search.setFinestScale(1)
+        self._grey: Array | None = None
+
+    def step(self, frame: Frame) -> Motion | None:
+        """The motion since the frame before. None for the first, at a cut, and where the motion is lost."""
+        grey = cv2.resize(frame.thumbnail(2 * SIZE[0], grey=True), SIZE, interpolation=cv2.INTER_AREA)
+        before, self._grey = self._grey, grey
+        if before is None:
+            return None
+        origins = _PIXELS + self._search.calc(grey, before, None)  # type: ignore[call-overload]
+        return Motion(origins) if _unexplained(grey, before, origins) < LOST else None
+
+
+def carry(mask: Array, from_image: Image, to_image: Image, fill: int = 255) -> Array | None:
+    """Move a numbered uint8 mask from one frame to a neighbour, with the tissue. None if the motion is lost."""
+    tracker = Tracker()
+    tracker.step(Frame(0, 0, from_image))
+    motion = tracker.step(Frame(1, 0, to_image))
+    return motion and motion.moved(mask, fill)
+
+
+def _unexplained(grey: Array, before: Array, origins: Array) -> float:
+    """The rim of the field of view is left out, or it would make any two frames alike."""
+    lit = cv2.erode((cv2.max(grey, before) > UNLIT).view(np.uint8), np.ones(SHADING, np.uint8))
+    now, then = (each - cv2.blur(each, SHADING) for each in (grey.astype(np.float32), before.astype(np.float32)))
+    moved = _sampled(then, origins)
+    return cv2.mean(cv2.absdiff(now, moved), lit)[0] / (cv2.mean(np.abs(now) + np.abs(moved), lit)[0] + NOISE)
+
+
+def _sampled(plane: Array, places: Array, method: int = cv2.INTER_LINEAR) -> Array:
+    return cv2.remap(plane, places, None, method, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
