@@ -23,6 +23,7 @@ from villi.scanning.motion import STILL, Motion, Tracker
 from villi.tissue import Overlays, Tissue
 
 INTERVAL = 0.2  # seconds; whatever stays in view this long is in a key frame
+FAR = 0.15  # of the frame's side; a view that has moved so far shows much that no key frame has
 JITTER = 3.0  # in scores; a smaller change between key frames is mostly noise, and a larger one is news
 
 
@@ -122,12 +123,12 @@ def slot(seconds: float, length: float) -> int:
 
 
 def _steps(frames: Iterable[Frame], overlays: Overlays, interval: float) -> Iterator[_Step]:
-    """A key frame opens each interval, and follows each cut or loss of the motion."""
+    """A key frame opens each interval, and follows each cut, long sweep or loss of the motion."""
     tracker, motion, last = Tracker(), STILL, 0.0
     for frame in frames:
         step = tracker.step(frame)
         since = motion.then(step) if step and abs(frame.seconds - last) < INTERVAL else None
-        if since and interval and slot(frame.seconds, interval) == slot(last, interval):
+        if since and since.reach < FAR and interval and slot(frame.seconds, interval) == slot(last, interval):
             yield _Step(frame, motion := since, None)
         else:
             yield _Step(frame, since, overlays.tissue(frame.image))

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from villi.arrays import Array, Image
+from villi.arrays import Array, Image, Plane
 from villi.data.frame import Frame
 from villi.grids.view import Placement
 from villi.model.evidence import Evidence
 
 SIZE = (160, 128)  # every frame is brought to this width and height, so that a map's cell spans a few pixels
 SHADING = (9, 9)  # pixels; what is broader comes from the lamp, which does not move with the tissue
-UNLIT = 24  # of 255; the surround is darker
-NOISE = 0.5  # grey levels of detail that mean nothing
-LOST = 0.4  # the share of two frames' detail that their motion may leave unexplained
+UNLIT = 24  # of 255; the surround is darker, and its rim would make any two frames alike
+NOISE, FAINT = 0.3, 6.0  # grey levels of detail that mean nothing, and that the mucosa's own pattern reaches
+DOUBTFUL, LOST = 0.3, 0.5  # shares of two frames' detail that a motion leaves unexplained; a cut leaves 0.7
 
 _PIXELS = np.dstack(np.indices(SIZE[::-1], np.float32)[::-1])
 
@@ -24,6 +24,12 @@ class Motion:
     """From an earlier frame to a later one."""
 
     origins: Array  # for each pixel of the later frame's small copy, its x and y in the earlier one's
+
+    @property
+    def reach(self) -> float:
+        """How far the middle of the view has moved, as a share of the frame's side."""
+        shifts = np.abs(self.origins - _PIXELS)[SIZE[1] // 4 : -SIZE[1] // 4 : 4, SIZE[0] // 4 : -SIZE[0] // 4 : 4]
+        return float(np.hypot(*(shifts.mean(axis=(0, 1)) / SIZE)))
 
     def then(self, later: Motion) -> Motion:
         return Motion(later.origins + _sampled(self.origins - _PIXELS, later.origins))
@@ -68,8 +74,23 @@ class Tracker:
         before, self._grey = self._grey, grey
         if before is None:
             return None
-        origins = _PIXELS + self._search.calc(grey, before, None)  # type: ignore[call-overload]
-        return Motion(origins) if _unexplained(grey, before, origins) < LOST else None
+        lit = cv2.erode((cv2.max(grey, before) > UNLIT).view(np.uint8), np.ones(SHADING, np.uint8))
+        now, then = (_detail(each) * lit for each in (grey, before))
+        found = [self._origins(grey, before)]
+        if (left := [_unexplained(now, then, found[0])])[0] > DOUBTFUL:
+            found.append(self._origins_far_off(now, then))
+            left.append(_unexplained(now, then, found[1]))
+        return Motion(found[np.argmin(left)]) if min(left) < LOST else None
+
+    def _origins(self, grey: Array, before: Array) -> Array:
+        return _PIXELS + self._search.calc(grey, before, None)  # type: ignore[call-overload]
+
+    def _origins_far_off(self, now: Plane, then: Plane) -> Array:
+        """In a quick sweep, the search clings to shading that stays. So start from the shift of the fine detail."""
+        now, then = (each.clip(-FAINT, FAINT) for each in (now, then))
+        shift = np.array(cv2.phaseCorrelate(now, then)[0], np.float32)
+        levels = (cv2.convertScaleAbs(each + FAINT, alpha=64 / FAINT) for each in (now, _sampled(then, _PIXELS + shift)))
+        return self._origins(*levels) + shift
 
 
 def carry(mask: Array, from_image: Image, to_image: Image, fill: int = 255) -> Array | None:
@@ -80,12 +101,14 @@ def carry(mask: Array, from_image: Image, to_image: Image, fill: int = 255) -> A
     return motion and motion.moved(mask, fill)
 
 
-def _unexplained(grey: Array, before: Array, origins: Array) -> float:
-    """The rim of the field of view is left out, or it would make any two frames alike."""
-    lit = cv2.erode((cv2.max(grey, before) > UNLIT).view(np.uint8), np.ones(SHADING, np.uint8))
-    now, then = (each - cv2.blur(each, SHADING) for each in (grey.astype(np.float32), before.astype(np.float32)))
+def _detail(grey: Array) -> Plane:
+    levels = grey.astype(np.float32)
+    return levels - cv2.blur(levels, SHADING)
+
+
+def _unexplained(now: Plane, then: Plane, origins: Array) -> float:
     moved = _sampled(then, origins)
-    return cv2.mean(cv2.absdiff(now, moved), lit)[0] / (cv2.mean(np.abs(now) + np.abs(moved), lit)[0] + NOISE)
+    return float(np.abs(now - moved).mean() / (np.abs(now).mean() + np.abs(moved).mean() + NOISE))
 
 
 def _sampled(plane: Array, places: Array, method: int = cv2.INTER_LINEAR) -> Array:
