@@ -10,10 +10,12 @@ from .api.intermediates import local_dimension as local_dimension
 from .api.intermediates import mr8_responses as mr8_responses
 from .api.intermediates import pattern_codes as pattern_codes
 from .api.intermediates import subbands as subbands
+from .api.maps import Live as Live
+from .api.maps import follow as follow
+from .api.maps import heat_map as heat_map
 from .api.patches import patches as patches
 from .api.predict import predict as predict
 from .api.scale_test import scale_test as scale_test
-from .api.scan import heat_map as heat_map
 from .api.scan import scan as scan
 from .api.train import train as train
 from .data.dataset import Layout as Layout

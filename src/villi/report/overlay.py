@@ -34,8 +34,13 @@ def outlined(picture: Image, heat_map: HeatMap) -> Image:
     lesions, shape = heat_map.regions, heat_map.evidence.placement.shape
     drawn, zoom = np.array(picture, order="C"), np.divide(picture.shape[1::-1], shape[1::-1])
     weight, radius = max(1, round(max(picture.shape) / 480)), max(6, round(max(picture.shape) / 64))
-    lines = [np.rint(((_smoothed(each.outline, shape) + 0.5) * zoom - 0.5) * 2**SUBPIXEL).astype(np.int32) for each in lesions]
-    places = [np.rint(np.add((each.target.x, each.target.y), 0.5) * zoom - 0.5).astype(int).tolist() for each in lesions]
+    lines = [
+        np.rint(((_smoothed(each.outline, shape) + 0.5) * zoom - 0.5) * 2**SUBPIXEL).astype(np.int32)
+        for each in lesions
+    ]
+    places = [
+        np.rint(np.add((each.target.x, each.target.y), 0.5) * zoom - 0.5).astype(int).tolist() for each in lesions
+    ]
     for edge, ink, ring in (2, BLACK, BLACK), (0, CYAN, WHITE):
         cv2.polylines(drawn, lines, True, ink, weight + edge, cv2.LINE_AA, SUBPIXEL)
         for place in places:
@@ -74,7 +79,9 @@ def heat_layer(heat_map: HeatMap, shape: tuple[int, ...]) -> Array:
 
 
 def layered(picture: Image, layer: Array) -> Image:
-    return np.asarray(Pillow.alpha_composite(Pillow.fromarray(picture).convert("RGBA"), Pillow.fromarray(layer)).convert("RGB"))
+    return np.asarray(
+        Pillow.alpha_composite(Pillow.fromarray(picture).convert("RGBA"), Pillow.fromarray(layer)).convert("RGB")
+    )
 
 
 def verdict(lesions: Sequence[Lesion], coverage: float, unusual: bool) -> str:
@@ -91,7 +98,9 @@ def captioned(picture: Image, heat_map: HeatMap) -> Image:
     if model.healthy is None and heat_map.coverage:
         keys = zip(heat_map.classes, map(tuple, _palette(len(heat_map.classes)).tolist()), strict=True)
         return with_legend(drawn, [*((f"■ {name}  ", ink) for name, ink in keys)], model.synthetic)
-    return with_legend(drawn, [(verdict(heat_map.regions, heat_map.coverage, heat_map.unusual), WHITE)], model.synthetic)
+    return with_legend(
+        drawn, [(verdict(heat_map.regions, heat_map.coverage, heat_map.unusual), WHITE)], model.synthetic
+    )
 
 
 def with_legend(drawn: Image, words: Sequence[tuple[str, tuple[int, ...]]], synthetic: bool) -> Image:

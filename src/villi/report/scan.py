@@ -135,7 +135,15 @@ class ScanReport:
             for each in self._ranked
         ]
         targets: list[list[Cell]] = [
-            [each.name, found.label, frame.index, found.target.x, found.target.y, round(found.area), 100 * found.target.probability]
+            [
+                each.name,
+                found.label,
+                frame.index,
+                found.target.x,
+                found.target.y,
+                round(found.area),
+                100 * found.target.probability,
+            ]
             for each, frame, found in self._lesions
         ]
         parts = [(each, part) for each in self.inputs for part in (each.timeline.segments if each.timeline else ())]
@@ -145,9 +153,13 @@ class ScanReport:
         ]
         frames = counts("First frame", "Last frame", "Key frame")
         tables = [
-            table("inputs", [*counts("Frames", "Targets", "Far from training"), *percents("Assessed", "Score")], inputs),
+            table(
+                "inputs", [*counts("Frames", "Targets", "Far from training"), *percents("Assessed", "Score")], inputs
+            ),
             table("segments", [Column("From"), Column("To"), *frames, *percents("Score")], segments),
-            table("targets", [Column("Class"), *counts("Frame", "x", "y", "Area, px"), *percents("Not healthy")], targets),
+            table(
+                "targets", [Column("Class"), *counts("Frame", "x", "y", "Area, px"), *percents("Not healthy")], targets
+            ),
         ]
         return [each for each in tables if each.rows]
 

@@ -89,7 +89,9 @@ class Tracker:
         """In a quick sweep, the search clings to shading that stays. So start from the shift of the fine detail."""
         now, then = (each.clip(-FAINT, FAINT) for each in (now, then))
         shift = np.array(cv2.phaseCorrelate(now, then)[0], np.float32)
-        levels = (cv2.convertScaleAbs(each + FAINT, alpha=64 / FAINT) for each in (now, _sampled(then, _PIXELS + shift)))
+        levels = (
+            cv2.convertScaleAbs(each + FAINT, alpha=64 / FAINT) for each in (now, _sampled(then, _PIXELS + shift))
+        )
         return self._origins(*levels) + shift
 
 

@@ -49,7 +49,9 @@ class Stretch:
         for path, array in arrays.items():
             kind, index, name = path.split("/")
             parts[kind].setdefault(int(index), {})[name] = array
-        samples, measured = ({at: evidence_from(own) for at, own in parts[kind].items()} for kind in ("samples", "measured"))
+        samples, measured = (
+            {at: evidence_from(own) for at, own in parts[kind].items()} for kind in ("samples", "measured")
+        )
         return cls(table, samples, {index: own["jpeg"] for index, own in parts["previews"].items()}, measured)
 
     def preview(self, index: int) -> Image:
