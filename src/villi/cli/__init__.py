@@ -5,11 +5,11 @@ import gc
 import logging
 import sys
 
-from villi.cli import caching, describing, evaluating, modelling, scanning
+from villi.cli import caching, describing, evaluating, modelling, opening, scanning
 from villi.cli.app import app
 from villi.errors import VilliError
 
-__all__ = ["app", "caching", "describing", "evaluating", "main", "modelling", "scanning"]
+__all__ = ["app", "caching", "describing", "evaluating", "main", "modelling", "opening", "scanning"]
 
 BAD_INPUT = 2
 YOUNG_OBJECTS = 50_000  # between collections; Python's 700 would comb the libraries again and again as they load

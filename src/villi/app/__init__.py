@@ -1,0 +1,1 @@
+"""`villi open`: clicks in, pixels out."""

@@ -1,0 +1,30 @@
+"""Which frame to label next: the one that the draft doubts most, of a patient who has the least paint."""
+
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+
+from villi.app.draft import Draft
+from villi.app.pictures import Place
+from villi.grids.view import nearest
+from villi.model.calibration import softmax
+
+
+def propose(draft: Draft, passed: Collection[Place]) -> Place | None:
+    """With no head yet, the pool's own order serves: it goes from patient to patient."""
+    sample, head = draft.sample, draft.head
+    painted = {one.places[0]: one.patient for one in draft.labelled.values() if one.truth is not None}
+    counts = Counter(patient or place.name for place, patient in painted.items())
+
+    def merit(place: Place) -> float:
+        doubt = 1.0
+        if head is not None:
+            grid = sample.grid(place)
+            sureness = softmax(head.scores(grid.layers[0])).max(axis=2)
+            doubt = float(np.mean((1 - sureness) * nearest(grid.placement.usable, sureness.shape)))
+        return doubt / (1 + counts[sample.items[place.name].patient or place.name])
+
+    return max(
+        (place for place in sample.pool if place not in painted and place not in passed), key=merit, default=None
+    )
