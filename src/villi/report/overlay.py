@@ -20,7 +20,7 @@ from villi.scanning.maps import SUBPIXEL, HeatMap, Lesion
 
 CYAN, WHITE, BLACK, AMBER = (0, 240, 255), (255, 255, 255), (0, 0, 0), (255, 220, 120)
 VIRIDIS = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_VIRIDIS).reshape(256, 3)[:, ::-1]
-OPACITY = 0.6
+OPACITY = 0.45
 CLEAR = 0.5  # of the probability at which lesions are outlined; under that, the heat is clear
 HATCH = (200, 200, 200, 110)  # RGBA of the stripes on what was not assessed
 NARROWEST = 360  # pixels that a legend needs
@@ -33,7 +33,7 @@ def outlined(picture: Image, heat_map: HeatMap) -> Image:
         return layered(picture, heat_layer(heat_map, picture.shape))
     lesions, shape = heat_map.regions, heat_map.evidence.placement.shape
     drawn, zoom = np.array(picture, order="C"), np.divide(picture.shape[1::-1], shape[1::-1])
-    weight, radius = max(1, round(max(picture.shape) / 480)), max(6, round(max(picture.shape) / 64))
+    weight, radius = max(1, round(max(picture.shape) / 360)), max(6, round(max(picture.shape) / 64))
     lines = [
         np.rint(((_smoothed(each.outline, shape) + 0.5) * zoom - 0.5) * 2**SUBPIXEL).astype(np.int32)
         for each in lesions
