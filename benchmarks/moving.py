@@ -7,6 +7,7 @@ import numpy as np
 
 from villi.arrays import Image, Region
 from villi.data.dataset import Row
+from villi.grids.view import painted_over
 from villi.tissue import find_tissue
 
 RATE = 25
@@ -24,7 +25,8 @@ def moving(rows: Sequence[Row], height: int = 1080) -> Iterator[tuple[Image, Reg
     noises = np.rint(NOISE * random.standard_normal((height + SHOT, size[0], 3), np.float32)).astype(np.int8)
     for row in rows:
         still = row.picture()
-        box, marked = find_tissue(still, whole=True).box, row.marked(still.shape).view(np.uint8)
+        tissue, marked = find_tissue(still, whole=True), row.marked(still.shape).view(np.uint8)
+        still, box = painted_over(still, ~tissue.foreign), tissue.box  # its own rim and text would move with it
         middle, phases = np.add(box[:2], np.divide(box[2:], 2)), random.uniform(0, 2 * np.pi, 4)
         for index in range(SHOT):
             across, down, turn, zoom = np.sin(phases + index / RATE * np.array([4.0, 3.1, 2.3, 1.9]))

@@ -1,194 +1,105 @@
-"""The tables of docs/scanning.md: `python -m benchmarks.scan_study DATA_FOLDER [PART ...]`."""
+"""The tables of docs/scanning.md: `python -m benchmarks.scan_study MODEL DATA_FOLDER [speed carrying]`.
 
-import csv
+The model should be one of polyps that has not seen Kvasir-SEG.
+"""
+
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
-from itertools import chain, cycle, islice
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 import villi
+from benchmarks.contests.dinov2 import FRAME, forms
 from benchmarks.markdown import figure, table
-from villi import synthetic
-from villi.arrays import Image
-from villi.data.dataset import Box
-from villi.data.outputs import write_csv
+from benchmarks.moving import RATE, SHOT, moving
+from benchmarks.timing import best_times
+from villi.arrays import Region
+from villi.data.dataset import DEFAULT_LAYOUT, Row
+from villi.data.reader import read_dataset
 from villi.data.video import write_video
 from villi.jobs import worker_count
-from villi.model.model import Model
-from villi.report.validation import MAP_FIGURES
-from villi.scanning.accuracy import MapAccuracy
-from villi.scanning.maps import Scanner
+from villi.scanning.following import INTERVAL, follow
+from villi.scanning.maps import HeatMap
 
-FOLDS = 5
-FRAMES = 60  # synthetic ones, of each kind
-VIDEO_FRAMES = 500
-LENGTHS = (1_000, 10_000)
+HD_SHOTS, UHD_SHOTS, DICE_SHOTS = 12, 2, 6
+STILLS = (10, 60)
+HUGE = (9_000, 7_000)  # pixels
+THINNED = 4  # masks are compared at every fourth pixel
 
 
-def polyps(data: Path, work: Path) -> str:
-    """Each fold is what a user would run: patches of some sequences, `train`, `evaluate --model` on the rest."""
-    frames = data.resolve() / "cvc-clinicdb" / "labels.csv"
-    patches = villi.patches(frames, work / "cvc", size=64, outside="normal").table
-    sequences = sorted({row["patient"] for row in _rows(frames)})
-    counts: dict[str, list[MapAccuracy]] = {"odd": [], "even": []}
-    for fold in range(FOLDS):
-        held_out = sequences[fold::FOLDS]
-        model = villi.train(_part(patches, work, set(sequences) - set(held_out)), "ladder").model
-        for kind, remainder in ("odd", 1), ("even", 0):
-            own = [name for name in held_out if int(name[-2:]) % 2 == remainder]
-            counts[kind].append(villi.evaluate(_part(frames, work, own), model=model).report.maps)
-    odd, even = (sum(each[1:], each[0]) for each in counts.values())
-    columns = [(odd + even).figures(), even.figures()]
-    rows = [[words, *(f"{each[key]:.3f}" for each in columns)] for key, words in list(MAP_FIGURES.items())[:-1]]
-    return table(["CVC-ClinicDB", "All sequences", "Even sequences"], rows)
+def speed(model: Path, rows: Sequence[Row], work: Path) -> str:
+    """Each is the whole command, from its start to its last file. The peer is taken to scale perfectly with cores."""
+    write_video(work / "hd.mp4", (image for image, _ in moving(rows[:HD_SHOTS])), RATE)
+    write_video(work / "4k.mp4", (image for image, _ in moving(rows[:UHD_SHOTS], 2160)), RATE)
+    cv2.imwrite(work / "huge.jpg", cv2.resize(rows[0].picture()[..., ::-1], HUGE, interpolation=cv2.INTER_CUBIC))
+    cases = {
+        "Video, 1920×1080": ([work / "hd.mp4"], HD_SHOTS * SHOT),
+        "Video, 3840×2160": ([work / "4k.mp4"], UHD_SHOTS * SHOT),
+        **{f"{count} stills": ([row.path for row in rows[:count]], count) for count in STILLS},
+        "A still of 63 megapixels": ([work / "huge.jpg"], 1),
+    }
+    _scan(model, [rows[0].path], work)  # which compiles the kernels
+    lines = []
+    for name, (inputs, count) in cases.items():
+        seconds, cpu, peak = _scan(model, inputs, work)
+        lines.append([name, count, *map(figure, (seconds, count / seconds, 1000 * cpu / count, peak))])
+    name, entrant = next(iter(forms(FRAME).items()))
+    pictures = [row.picture() for row in rows[:4]]
+    each = best_times([entrant(pictures)])[0] / len(pictures)
+    lines.append([name, "", "", figure(worker_count(None) / each), figure(1000 * each), ""])
+    return table(["Input", "Frames", "Seconds", "Frames/s", "CPU ms a frame", "Peak MiB"], lines)
 
 
-def targets(data: Path, work: Path) -> str:
-    """Frames of new synthetic patients, near and far in turn."""
-    rows = []
-    for grade in synthetic.GRADES:
-        frames = list(_frames(grade))
-        found = [villi.heat_map(_model(work), frame.image).targets for frame in frames]
-        inside = [[frame.lesion[each.y, each.x] for each in own] for frame, own in zip(frames, found, strict=True)]
-        shares = np.mean([(bool(own), any(own[:1]), len(own) - sum(own)) for own in inside], axis=0)
-        rows.append([grade, *(f"{share:.2f}" for share in shares)])
-    return table(["Lesion", "Frames with a target", "First target in the lesion", "False targets per frame"], rows)
+def carrying(path: Path, rows: Sequence[Row], work: Path) -> str:
+    model, truths = villi.load(path), []
+
+    def noted(image: np.ndarray, truth: Region) -> np.ndarray:
+        truths.append(truth[THINNED // 2 :: THINNED, THINNED // 2 :: THINNED].copy())
+        return image
+
+    def outlined(found: HeatMap) -> Region:
+        masks = (lesion.mask(truths[0].shape, (1 / THINNED,) * 2) for lesion in found.regions)
+        return np.any([np.zeros_like(truths[0]), *masks], axis=0)
+
+    write_video(work / "dice.mp4", (noted(*pair) for pair in moving(rows[:DICE_SHOTS])), RATE)
+    lines = []
+    for name, interval in ("Every frame", 0), ("Key frames", INTERVAL):
+        maps = follow(model, villi.read_frames(work / "dice.mp4"), interval=interval)
+        pairs = [(found.measured, _dice(outlined(found), truth)) for found, truth in zip(maps, truths, strict=True)]
+        measured, dice = np.transpose(pairs)
+        lines.append([name, f"{measured.sum():.0f} of {len(measured)}", f"{dice.mean():.3f}"])
+    return table(["Measuring", "Frames measured", "Dice against the masks"], lines)
 
 
-def agreement(data: Path, work: Path) -> str:
-    """Windows that share their pixel work against the same boxes cut out, and a frame against its half-size copy."""
-    scanner, pairs = Scanner(_model(work)), []
-    for frame in islice(_frames("Marsh 3b"), FRAMES // 3):
-        view = scanner.view(frame.image)
-        windows = scanner.windows(view)
-        alone = scanner.model.predict_proba([view.crop(Box(*box)) for box in windows.boxes.tolist()])
-        pairs.append((1 - windows.verdict.probabilities[:, 0], 1 - alone[:, 0]))
-    rows = [["Scanned windows and lone crops", *_agreement(pairs)]]
-
-    lines, folder = [], work / "frames"
-    folder.mkdir()
-    for seed in range(FRAMES // 2):
-        frame = synthetic.frame("Marsh 3c", scale="near", seed=1000 + seed)
-        for label, region in ("atrophy", frame.lesion), ("healthy", frame.field & ~frame.lesion):
-            cv2.imwrite(str(folder / f"{seed}-{label}.png"), region * np.uint8(255))
-            lines.append([f"{seed}.png", label, seed, f"{seed}-{label}.png"])
-        cv2.imwrite(str(folder / f"{seed}.png"), frame.image[..., ::-1])
-    write_csv(folder / "labels.csv", ["image", "label", "patient", "mask"], lines)
-    model, pairs = villi.train(folder / "labels.csv", "ladder").model, []
-    for seed in range(FRAMES // 3):
-        image = synthetic.frame("Marsh 3c", scale="near", seed=seed).image
-        whole, half = (villi.heat_map(model, each).suspicion for each in (image, _halved(image)))
-        both = np.isfinite(_halved(whole) + half)
-        pairs.append((_halved(whole)[both], half[both]))
-    rows.append(["A frame's map and its half-size copy's", *_agreement(pairs)])
-    return table(["Probability of disease", "Correlation", "Mean difference", "Same side of 0.5"], rows)
+def _dice(first: Region, second: Region) -> float:
+    return 2 * (first & second).sum() / total if (total := first.sum() + second.sum()) else 1.0
 
 
-def speed(data: Path, work: Path) -> str:
-    """From opening the file to the last picture of the report."""
-    rows, cores = [], worker_count(None)
-    clip = [frame.image for frame in synthetic.clip(frames=100, text=True)]
-    full_hd = [cv2.copyMakeBorder(cv2.resize(image, (1264, 1080)), 0, 0, 328, 328, 0) for image in clip[::5]]
-    villi.heat_map(_model(work), clip[0])  # compiles
-    for name, images, count in ("620×530", clip, VIDEO_FRAMES), ("1920×1080", full_hd, VIDEO_FRAMES // 5):
-        write_video(work / "clip.mp4", _to_and_fro(images, count))
-        started = time.process_time()
-        found = villi.scan(_model(work), work / "clip.mp4", work / "speed").to_dict()["inputs"][0]
-        seconds = (time.process_time() - started) / count
-        rows.append(
-            [f"`ladder`, {name}", figure(1000 * seconds), figure(cores / seconds), figure(found["frames_per_second"])]
-        )
-    seconds = _dinov2_seconds(Scanner(_model(work)), clip[::40])
-    rows.append(["DINOv2-small, 620×530", figure(1000 * seconds), figure(cores / seconds), ""])
-    return table(
-        ["Video", "CPU ms a frame", f"Frames/s on {cores} cores, from CPU time", "Frames/s by the clock"], rows
-    )
+def _scan(model: Path, inputs: Sequence[Path], work: Path) -> tuple[float, float, float]:
+    """Seconds by the clock and of CPU, and the peak memory in MiB."""
+    command = [sys.executable, "-m", "villi", "scan", model, *inputs, "--out", tempfile.mkdtemp(dir=work)]
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"the scan of {inputs[0]} failed")
+    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def memory(data: Path, work: Path) -> str:
-    """The command's own peak, on small frames so that whatever is kept of each one would show."""
-    rows, clip = [], [frame.image for frame in synthetic.clip(frames=100, width=256, height=224)]
-    _model(work).save(work / "model.villi")
-    for count in LENGTHS:
-        write_video(work / "long.mp4", _to_and_fro(clip, count))
-        command = [sys.executable, "-m", "villi", "scan", "model.villi", "long.mp4", "--out", "memory"]
-        # A child's peak starts at its parent's size, so a small process stands between.
-        script = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=2); "
-        script += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-        kilobytes = int(subprocess.check_output([sys.executable, "-c", script, *command], cwd=work))
-        report = (work / "memory" / "report.html").stat().st_size
-        rows.append([f"{count:,}", figure(kilobytes / 1024), figure(report / 2**20)])
-    return table(["Frames", "Peak memory, MiB", "Report, MiB"], rows)
+def main(model: str, data: str, *parts: str) -> None:
+    rows = read_dataset(Path(data, "kvasir-seg", "labels.csv"), DEFAULT_LAYOUT).rows
+    reported = [row for row in rows if int(row.path.stem) > 850]
+    with tempfile.TemporaryDirectory() as work:
+        for part in speed, carrying:
+            if not parts or part.__name__ in parts:
+                print(part(Path(model), reported, Path(work)), end="\n\n", flush=True)
 
-
-@cache
-def _model(work: Path) -> Model:
-    return villi.train(synthetic.write_study(work / "study"), "ladder").model
-
-
-def _frames(grade: str) -> Iterator[synthetic.Frame]:
-    return (synthetic.frame(grade, scale=("near", "far")[seed % 2], text=True, seed=seed) for seed in range(FRAMES))
-
-
-def _dinov2_seconds(scanner: Scanner, images: Sequence[Image]) -> float:
-    """The network alone, on the same windows in one batch a frame. 126 px is the nearest size that it takes."""
-    import torch
-    from transformers import AutoModel
-
-    torch.set_num_threads(1)
-    network, times = AutoModel.from_pretrained("facebook/dinov2-small").eval(), []
-    for image in images:
-        boxes = scanner.windows(scanner.view(image)).boxes
-        crops = np.stack([image[y : y + 126, x : x + 126] for x, y, _, _ in boxes])
-        started = time.process_time()
-        with torch.inference_mode():
-            network(torch.from_numpy(crops).permute(0, 3, 1, 2) / 255)
-        times.append(time.process_time() - started)
-    return min(times)
-
-
-def _agreement(pairs: Sequence[tuple[Image, Image]]) -> list[str]:
-    first, second = map(np.concatenate, zip(*pairs, strict=True))
-    found = (np.corrcoef(first, second)[0, 1], np.abs(first - second).mean(), np.mean((first > 0.5) == (second > 0.5)))
-    return [f"{each:.3f}" for each in found]
-
-
-def _halved(picture: Image) -> Image:
-    return cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-
-
-def _to_and_fro(images: Sequence[Image], count: int) -> Iterator[Image]:
-    return islice(cycle(chain(images, reversed(images))), count)
-
-
-def _rows(path: Path) -> list[dict[str, str]]:
-    with path.open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
-def _part(path: Path, work: Path, patients: Iterable[str]) -> Path:
-    rows = [row for row in _rows(path) if row["patient"] in patients]
-    for row in rows:
-        row.update({key: os.fspath(path.parent / row[key]) for key in row.keys() & {"image", "mask"}})
-    write_csv(work / "part.csv", list(rows[0]), (list(row.values()) for row in rows))
-    return work / "part.csv"
-
-
-PARTS: dict[str, Callable[[Path, Path], str]] = {
-    part.__name__: part for part in (polyps, targets, agreement, speed, memory)
-}
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not PARTS.keys() >= set(sys.argv[2:]):
-        sys.exit(f"{__doc__}\nThe parts are {', '.join(PARTS)}.")
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in sys.argv[2:] or PARTS:
-            print(PARTS[name](Path(sys.argv[1]), Path(scratch)), end="\n\n", flush=True)
+    main(*sys.argv[1:])

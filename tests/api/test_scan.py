@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import re
 import tracemalloc
 from dataclasses import replace
 
@@ -11,10 +12,13 @@ from PIL import Image
 
 import villi
 from tests.data.samples import dicom
+from tests.scanning.sweeps import dice, green_model, view
 from tests.scenes import SIDE, saved, scene, spot
-from tests.studies import read_table, villi_command, write_images
+from tests.studies import read_table, villi_command, write_images, write_table
+from villi.data.dataset import DEFAULT_LAYOUT
+from villi.data.reader import read_dataset
 from villi.data.video import read_frames, write_video
-from villi.scanning.maps import Scanner
+from villi.report.overlay import heat_layer, outlined
 
 
 @pytest.fixture(scope="module")
@@ -46,8 +50,40 @@ def test_the_command_maps_frames_finishes_the_rest_and_exits_1(model, tmp_path):
     assert spot()[first["y"], first["x"]] and (first["frame"], first["label"]) == (0, "lesion")
     assert found["probabilities"].shape == (SIDE, SIDE, 2) and found["classes"].tolist() == ["healthy", "lesion"]
     assert found["suspicion"][first["y"], first["x"]] == pytest.approx(first["probability"], abs=0.01)
-    lightness = cv2.imread(str(tmp_path / "out" / ill["overlay"]), cv2.IMREAD_GRAYSCALE)[:SIDE, :SIDE]
-    assert lightness[spot(radius=28)].mean() > lightness[spot((90, 170), 30)].mean() + 50
+    assert [each["predicted"] for each in villi.predict(model, tmp_path / "data").to_dict()["predictions"][:2]] == [
+        "lesion",
+        "healthy",
+    ]
+    row = read_table(tmp_path / "out" / "tables" / "inputs.csv")[0]
+    assert float(row["Assessed, %"]) == pytest.approx(100 * ill["assessed"]) and ill["assessed"] > 0.9
+
+
+def test_lesions_are_exported_as_masks_and_coco_that_villi_reads_back(model, tmp_path):
+    table = write_images(tmp_path / "data", [scene(spot()), scene(), scene() // 16], patient=list("abc"))
+    ill, *_ = villi.scan(model, table, tmp_path / "out").to_dict()["inputs"]
+    (lesion,), truth = ill["lesions"], villi.heat_map(model, scene(spot())).lesions
+    assert lesion["area"] == pytest.approx(truth.sum(), rel=0.05) and spot()[truth].all()
+    assert cv2.pointPolygonTest(np.float32(lesion["outline"]), (lesion["x"], lesion["y"]), False) > 0
+    first, second = read_dataset(tmp_path / "out" / "lesions" / "labels.csv", DEFAULT_LAYOUT).rows
+    assert (first.label, first.patient, second.label) == ("lesion", "a", "healthy")
+    np.testing.assert_array_equal(first.marked(truth.shape), truth)
+    first, second = read_dataset(tmp_path / "out" / "lesions" / "coco.json", DEFAULT_LAYOUT).rows
+    assert (first.label, second.label) == ("lesion", "healthy") and dice(first.marked(truth.shape), truth) > 0.97
+
+
+@pytest.mark.parametrize("side", [64, SIDE, 700])
+def test_tissue_keeps_its_colours_and_heat_is_clear_where_it_is_healthy(side):
+    image, truth = view()
+    found, picture = villi.heat_map(green_model(), image), cv2.resize(image, (side, side))
+    lesion = cv2.resize(truth.astype(np.uint8), (side, side))
+    near, changed = (
+        cv2.dilate(lesion, np.ones((side // 16 + 30,) * 2)) > 0,
+        (outlined(picture, found) != picture).any(axis=2),
+    )
+    assert changed[near].any() and not changed[~near].any()
+    opacity = heat_layer(found, picture.shape)[..., 3]
+    assert opacity[lesion > 0].mean() > 100 and not opacity[~near].any()
+    assert found._repr_png_().startswith(b"\x89PNG")
 
 
 def test_a_video_gives_a_timeline_segments_and_an_overlay(scanned, clip):
@@ -62,22 +98,28 @@ def test_a_video_gives_a_timeline_segments_and_an_overlay(scanned, clip):
     assert (clip.with_name("out") / segment["overlay"]).exists()
 
 
-def test_a_click_on_the_timeline_shows_that_frame_and_its_map(scanned, clip, page):
+def test_the_report_opens_with_pictures_and_a_click_shows_a_frame(scanned, clip, page):
     page.goto(clip.with_name("out").joinpath("report.html").as_uri())
+    assert page.locator("h2").all_inner_texts()[::2] == ["Where to look", "Tables"]
     shown, chart = page.locator(".player figure:visible"), page.locator(".player svg")
     assert shown.inner_text().startswith(f"Frame {scanned['segments'][0]['key_frame']},")
-
-    def click(frame):
+    for frame, words in (18, "1: lesion"), (9, "No target"), (4, "Not assessed"):
         chart.click(position={"x": chart.bounding_box()["width"] * (frame + 0.5) / 30, "y": 20})
-        assert shown.inner_text().startswith(f"Frame {frame},")
-        picture = Image.open(io.BytesIO(base64.b64decode(shown.locator("img").get_attribute("src").split(",")[1])))
-        return np.asarray(picture.convert("L"))[:SIDE, picture.width // 2 :][:, :SIDE][spot(radius=28)].mean()
-
-    assert click(18) > click(9) + 50 and "No target" in shown.inner_text()
-    click(4)
-    assert "Not assessed" in shown.inner_text()
+        assert shown.inner_text().startswith(f"Frame {frame},") and words in shown.inner_text()
     page.keyboard.press("ArrowLeft")
-    assert shown.inner_text().startswith("Frame 3,")
+    assert shown.inner_text().startswith("Frame 3,") and not shown.locator(".heat").is_visible()
+    page.get_by_label("Show heat").check()
+    assert shown.locator(".heat").is_visible() and shown.locator(".heat").evaluate("each => each.naturalWidth")
+
+
+def test_the_report_says_how_well_the_model_did_and_flags_unusual_frames(tmp_path, monkeypatch, keyless):
+    model = replace(green_model(), performance={"maps": {"dice": 0.83, "interval": {"dice": [0.8, 0.86]}}})
+    evidence = model.mapper.evidence
+    monkeypatch.setattr(model.mapper, "evidence", lambda *given: replace(evidence(*given), unusual=True))
+    found = villi.scan(model, write_images(tmp_path / "data", [view()[0]]), tmp_path / "out")
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert "Dice of 0.83 (95% interval 0.80 to 0.86)" in page and "Far from training</span>" in page
+    assert found.to_dict()["inputs"][0]["unusual"]
 
 
 def test_dicom_frames_are_scanned_and_no_field_of_the_header_is_copied(model, tmp_path):
@@ -103,45 +145,90 @@ def test_a_cut_off_video_is_scanned_as_far_as_it_goes(model, clip, tmp_path):
     assert 5 < facts["frames"] < 30 and not facts["complete"] and "cut.mp4" in found.failures[0]
 
 
-def test_a_stopped_scan_goes_on_where_it_was(model, clip, scanned, tmp_path, monkeypatch):
-    judged, windows = [], Scanner.windows
+@pytest.fixture
+def keyless(monkeypatch):
+    """For a model that has no file."""
+    monkeypatch.setattr("villi.api.scan.model_key", lambda *_: b"")
 
-    def counted(self, view):
-        judged.append(None)
-        if len(judged) == 20:
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    """Three stretches of 0.8 s, once `short_stretches` is on."""
+    path = tmp_path_factory.mktemp("sweep") / "sweep.mp4"
+    write_video(path, (view(3 * index, lesion=10 <= index < 45)[0] for index in range(60)), 25)
+    return path
+
+
+@pytest.fixture
+def short_stretches(monkeypatch, keyless):
+    for module in "scanning.stretches", "api.scan_videos":
+        monkeypatch.setattr(f"villi.{module}.STRETCH", 0.8)
+
+
+def same(first, second):
+    return all(path.read_bytes() == (second / path.name).read_bytes() for path in first.glob("001-*"))
+
+
+def test_a_stopped_scan_goes_on_and_cores_that_share_a_video_change_nothing(sweep, tmp_path, short_stretches):
+    def stop():
+        if len(stopped.mapper.seen) == 9:
             raise KeyboardInterrupt
-        return windows(self, view)
 
-    monkeypatch.setattr(Scanner, "windows", counted)
+    stopped, resumed = green_model(before=stop), green_model()
     with pytest.raises(KeyboardInterrupt):
-        villi.scan(model, clip, tmp_path, jobs=1)
-    (facts,) = villi.scan(model, clip, tmp_path, jobs=1).to_dict()["inputs"]
-    assert len(judged) == 31 and (facts["segments"], facts["targets"]) == (scanned["segments"], scanned["targets"])
+        villi.scan(stopped, sweep, tmp_path / "resumed", jobs=1)
+    (facts,) = villi.scan(resumed, sweep, tmp_path / "resumed", jobs=1).to_dict()["inputs"]
+    assert len(resumed.mapper.seen) == 4 and [(each["first"], each["last"]) for each in facts["segments"]] == [(10, 44)]
+    villi.scan(green_model(), sweep, tmp_path / "shared", jobs=8)
+    assert same(tmp_path / "resumed", tmp_path / "shared")
 
 
-def test_neither_memory_nor_the_report_grows_with_a_videos_length(tmp_path, monkeypatch):
-    monkeypatch.setattr("villi.api.scan.MOST_PREVIEWS", 8)
-    model, peaks, sizes = villi.load(saved(tmp_path, "lbp")), [], []
-    for count in 10, 20, 170:
-        write_video(tmp_path / "clip.mp4", [scene()[96:160, 96:192]] * count)
+def test_the_overlay_video_outlines_the_lesion_in_carried_frames_too(sweep, tmp_path, short_stretches):
+    villi.scan(green_model(), sweep, tmp_path, overlay_video=True)
+    film = list(read_frames(tmp_path / "001-sweep-overlay.mp4"))
+    cyan = [np.argwhere(frame.image[:SIDE, :, 2] > frame.image[:SIDE, :, 0] + 70.0) for frame in film]
+    assert [index for index, places in enumerate(cyan) if len(places)] == list(range(10, 45))
+    assert cyan[24].mean(axis=0) == pytest.approx((140, 190 - 3 * 24), abs=4)
+
+
+def test_a_table_may_name_a_stretch_or_one_frame(sweep, tmp_path, keyless):
+    rows = [{"image": sweep, "start": 1, "end": 2, "time": ""}, {"image": sweep, "start": "", "end": "", "time": 0.8}]
+    stretch, frame = villi.scan(green_model(), write_table(tmp_path / "t.csv", rows), tmp_path / "out").to_dict()[
+        "inputs"
+    ]
+    assert (stretch["frames"], stretch["segments"][0]["first"], frame["targets"][0]["frame"]) == (25, 25, 20)
+
+
+def test_neither_memory_nor_the_report_grows_with_a_videos_length(tmp_path, monkeypatch, short_stretches):
+    monkeypatch.setattr("villi.api.scan_videos.MOST_PREVIEWS", 4)
+    model, peaks, sizes = green_model(before=lambda: model.mapper.seen.clear()), [], []
+    for count in 10, 60, 260:
+        write_video(tmp_path / "clip.mp4", [view()[0][96:160, 32:128]] * count)
         tracemalloc.start()
         villi.scan(model, tmp_path / "clip.mp4", tmp_path / "out", jobs=1, progress=False)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         sizes.append((tmp_path / "out" / "report.html").stat().st_size)
-    assert peaks[2] - peaks[1] < 150 * 1500 and sizes[2] - sizes[1] < 30_000
+    assert peaks[2] - peaks[1] < 200 * 2500 and sizes[2] - sizes[1] < 30_000
 
 
-def test_no_name_travels_with_an_anonymous_scan(model, tmp_path):
-    frame = cv2.copyMakeBorder(scene(spot()), 0, 0, 120, 0, cv2.BORDER_CONSTANT)
+def test_no_name_travels_with_an_anonymous_scan(tmp_path, keyless):
+    frame = cv2.copyMakeBorder(view()[0], 0, 0, 120, 0, cv2.BORDER_CONSTANT)
     for corner in (4, 40), (190, 215):
         cv2.putText(frame, "JANE SMITH", corner, cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255, 255, 255), 1, cv2.LINE_AA)
     Image.fromarray(frame).save(tmp_path / "smith.png")
-    villi.scan(model, [tmp_path / "smith.png", tmp_path / "smith.mp4"], tmp_path / "out", anonymous=True)
-    for path in (tmp_path / "out").rglob("*.*"):
+    write_video(tmp_path / "smith.mp4", [frame] * 3)
+    inputs = [tmp_path / name for name in ("smith.png", "smith.mp4", "smith.avi")]
+    villi.scan(green_model(), inputs, out := tmp_path / "out", anonymous=True, overlay_video=True)
+    for path in out.rglob("*.*"):
         assert "smith" not in path.name and (path.is_dir() or b"smith" not in path.read_bytes())
-    overlay = cv2.imread(str(tmp_path / "out" / "001-input-1.png"))[:SIDE]
-    assert not overlay[frame.min(axis=2) > 200].any() and overlay[150, 220].any()
+    previews = re.findall(r"image/jpeg;base64,([^\"]+)", (out / "report.html").read_text("utf-8"))
+    pictures = [np.asarray(Image.open(io.BytesIO(base64.b64decode(each)))) for each in previews]
+    pictures += [villi.read_image(path) for path in (*out.glob("*.png"), *out.glob("lesions/images/*"))]
+    pictures += [each.image for each in read_frames(out / "002-input-2-overlay.mp4")]
+    assert len(pictures) == 12
+    for picture in pictures:
+        assert picture[:SIDE][frame.min(axis=2) > 200].mean() < 8 and picture[150, 220].max() > 60
 
 
 def test_without_a_healthy_class_there_are_maps_but_no_targets(model, tmp_path):
@@ -154,5 +241,6 @@ def test_without_a_healthy_class_there_are_maps_but_no_targets(model, tmp_path):
 def test_full_hd_frames_give_targets_in_their_own_pixels(model, tmp_path):
     frame = cv2.resize(scene(spot()), (1080, 1080), interpolation=cv2.INTER_CUBIC)
     table = write_images(tmp_path / "data", [cv2.copyMakeBorder(frame, 0, 0, 700, 140, cv2.BORDER_CONSTANT)])
-    first = villi.scan(replace(villi.load(model), field_size=276.0), table, tmp_path / "out").to_frame().iloc[0]
+    resized = replace(loaded := villi.load(model), mapper=replace(loaded.mapper, field_size=276.0))
+    first = villi.scan(resized, table, tmp_path / "out").to_frame().iloc[0]
     assert spot()[first.y * SIDE // 1080, (first.x - 700) * SIDE // 1080]

@@ -4,24 +4,21 @@ import pytest
 from villi.scanning.timeline import Timeline
 
 
-def timeline(scores, rate=25):
-    scores = np.array(scores, float)
-    return Timeline(np.arange(len(scores)) / rate, scores, np.isfinite(scores) * 0.8, 0.7)
+def timeline(scores, every=1, first=0):
+    scores, frames = np.array(scores, float), first + np.arange(len(scores))
+    return Timeline(frames, frames / 25, scores, np.isfinite(scores) * 0.8, 0 * frames, frames[::every], 0.7)
 
 
 def test_segments_are_ranked_and_span_short_gaps():
     scores = np.full(400, 0.1)
     scores[50:100], scores[250:320], scores[280:285] = 0.8, 0.95, np.nan
-    first, second = timeline(scores).segments
-    assert (first.score, second.score) == pytest.approx((0.95, 0.8))
-    assert (first.first, first.last) == (251, 318) and scores[first.key_frame] == 0.95
-    assert (second.start, second.key_frame) == (pytest.approx(2.1, abs=0.1), pytest.approx(74.5, abs=0.5))
+    first, second = timeline(scores, every=20, first=1000).segments
+    assert (first.score, first.first, first.last, first.key_frame) == (0.95, 1250, 1319, 1300)
+    assert (second.score, second.start, second.key_frame) == (0.8, pytest.approx(42), 1080)
 
 
-def test_a_lone_frame_counts_in_capsule_video_but_not_at_video_rate():
-    scores = [0.1] * 20 + [0.99] + [0.1] * 20
-    assert timeline(scores).segments == []
-    assert [each.key_frame for each in timeline(scores, rate=2).segments] == [20]
+def test_even_a_lone_frame_with_a_target_is_in_a_segment():
+    assert [each.key_frame for each in timeline([0.1] * 20 + [0.99] + [0.1] * 20).segments] == [20]
 
 
 def test_frames_that_were_not_assessed_neither_count_as_healthy_nor_gain_a_score():
@@ -30,6 +27,6 @@ def test_frames_that_were_not_assessed_neither_count_as_healthy_nor_gain_a_score
     assert timeline([np.nan] * 5).segments == []
 
 
-def test_each_stretch_is_represented_by_its_highest_frame():
-    assert timeline([0.1, 0.3, 0.2, np.nan, 0.1, np.nan]).representatives(2).tolist() == [1, 4]
-    assert timeline([0.1, np.nan]).representatives(50).tolist() == [0, 1]
+def test_each_part_is_represented_by_its_highest_sample():
+    assert timeline([0.1, 0.3, 0.2, np.nan, 0.1, np.nan]).representatives(2) == [1, 4]
+    assert timeline([0.1, 0.9, np.nan], every=2).representatives(50) == [0, 2]

@@ -14,6 +14,7 @@ from villi.data.frame import Frame
 from villi.data.masks import read_region
 from villi.data.video import read_frames
 from villi.errors import located
+from villi.jobs.blas import blas
 from villi.report.overlay import captioned
 from villi.report.thumbnails import png
 from villi.scanning import following, live
@@ -44,7 +45,7 @@ def heat_map(model: Saved, image: Any, *, ignore: Any = None, healthy: str | Non
     """The map, the lesions and the targets of one frame. `image` and `ignore` are arrays or file names."""
     fitted, left_out = opened(model, Layout(healthy=healthy)), _region(ignore)
     (source,) = as_sources([image])
-    with located(source):
+    with located(source), blas.one_thread():
         frame = source.read()
         return ShownMap(map_frame(fitted, frame, left_out).evidence, fitted, frame, left_out)
 

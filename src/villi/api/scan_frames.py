@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from villi.arrays import Region
+from villi.arrays import Array, Region
 from villi.data.dataset import Row
 from villi.data.video import VideoReader
 from villi.errors import VilliError
@@ -25,9 +25,10 @@ from villi.report.scan import MOST_PICTURES
 from villi.report.scan_files import frame_files
 from villi.report.scanned import MappedFrame, Scanned
 from villi.scanning.maps import HeatMap, map_frame
-from villi.scanning.stretches import evidence_arrays, evidence_from, packed
+from villi.scanning.stretches import PREVIEW_SIDE, evidence_arrays, evidence_from, packed
 from villi.tissue import exportable
-from villi.tissue.planes import as_rgb
+from villi.tissue.field import find_screen
+from villi.tissue.planes import as_rgb, resized
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ class Drawing:
     """A frame to draw, and what is known of it already."""
 
     row: Row
-    stem: str
+    stem: str  # of its files, if it gets any
     evidence: Evidence | None = None
     kept: bytes = b""  # by a run that was stopped
 
@@ -66,6 +67,7 @@ class Drawn:
     files: Mapping[str, tuple[str, bytes]]
     kept: bytes  # the slow parts, for the journal: the evidence, and what may be exported
     seconds: float
+    text: Array  # on a small copy of the frame, true where it may be
 
 
 def scan_stills(job: ScanJob, rows: Mapping[int, Row]) -> dict[int, Scanned]:
@@ -119,6 +121,8 @@ def _drawn(model: Fitted, ignore: Region | None, drawing: Drawing) -> Drawn | Vi
     except VilliError as error:
         return error.detached()
     picture = cv2.bitwise_and(image := as_rgb(image)[0], image, mask=shown)
+    hidden = resized(255 - 255 * shown, min(1, PREVIEW_SIDE / max(shown.shape))) > 0
+    text = hidden & find_screen(image).scene(hidden.shape)
     del image, shown
-    files = frame_files(picture, found, drawing.stem)
-    return Drawn(MappedFrame.of(found, index, seconds, picture), files, kept, time.perf_counter() - started)
+    files = frame_files(picture, found, drawing.stem) if drawing.stem else {}
+    return Drawn(MappedFrame.of(found, index, seconds, picture), files, kept, time.perf_counter() - started, text)

@@ -3,16 +3,17 @@
 import math
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, repeat
 
+import cv2
 import numpy as np
 
 from villi.api.scan_frames import Drawing, ScanJob, draw, stem_of
-from villi.arrays import Image, Matrix
+from villi.arrays import Image, Matrix, Region
 from villi.cluster import cluster_threads
 from villi.data.dataset import Row
 from villi.data.video import VideoReader, decode_frames, write_video
@@ -28,6 +29,7 @@ from villi.scanning.maps import HeatMap
 from villi.scanning.stretches import STRETCH, Stretch, StretchScanner
 from villi.scanning.timeline import LONGEST_GAP, Timeline
 from villi.tissue import Overlays
+from villi.tissue.planes import regridded
 
 MOST_PREVIEWS = 120  # of all videos' frames, in a report; with the stills, it keeps that under about 8 MB
 SHORT_CLIP = 48  # frames; a report holds every one
@@ -143,43 +145,64 @@ def _all(part: _Part) -> list[Outcome]:
 
 
 def _finished(job: ScanJob, number: int, video: _Video, previews: int, filmed: bool) -> Scanned:
-    started, model, row, stem = time.perf_counter(), job.model, video.row, stem_of(number, video.row)
-    frames, *columns = np.concatenate(video.tables).T
-    timeline = Timeline(frames.astype(np.intp), *columns, np.array(list(video.samples)), model.threshold)  # type: ignore[call-arg]
+    started, row, stem = time.perf_counter(), video.row, stem_of(number, video.row)
+    frames, seconds, scores, coverage, unusual = np.concatenate(video.tables).T
+    samples = np.array(list(video.samples))
+    timeline = Timeline(frames.astype(np.intp), seconds, scores, coverage, unusual, samples, job.model.threshold)
+    mapped, text = _mapped(job, video, timeline, stem, previews)
+    files = {"timeline": f"{stem}-timeline.csv"} | ({"overlay_video": f"{stem}-overlay.mp4"} if filmed else {})
+    write_timeline(job.draft / files["timeline"], timeline, job.model.synthetic)
+    if filmed:
+        film = _film(job, video, text)
+        film = with_progress(film, "Writing the overlay video", len(frames)) if job.progress else film
+        write_video(job.draft / files["overlay_video"], film, timeline.frame_rate)
+    spent = video.seconds + time.perf_counter() - started
+    return Scanned(row.name, row.patient, spent, mapped, timeline, files, whole=number not in job.failures)
+
+
+def _mapped(
+    job: ScanJob, video: _Video, timeline: Timeline, stem: str, previews: int
+) -> tuple[list[MappedFrame], Region]:
+    """The key frames and the previews, and the place of the video's text.
+
+    Only frames with files are searched thoroughly, which is slow. But burned-in text stays where it is, so what that
+    search finds in one frame is blanked in all the others too.
+    """
     recalled = lru_cache(1)(lambda key: Stretch.from_bytes(job.journal.recall(key)))
     key_frames = [segment.key_frame for segment in timeline.segments]
-    exported = sorted(key_frames[:MOST_KEY_FRAMES])
+    exported = key_frames[:MOST_KEY_FRAMES]
+    searched = exported or timeline.representatives(1)
     pictured = timeline.representatives(previews if len(video.samples) <= previews else previews - len(exported))
 
     def seconds(index: int) -> float:
         return float(timeline.seconds[timeline.place(index)])
 
     def drawing(index: int) -> Drawing:
-        evidence = recalled(video.samples[index]).samples[index]
-        return Drawing(frame_row(row, seconds(index)), f"{stem}-frame-{index:06}", evidence)
+        name = f"{stem}-frame-{index:06}" if exported else ""
+        return Drawing(frame_row(video.row, seconds(index)), name, recalled(video.samples[index]).samples[index])
 
-    mapped: dict[int, MappedFrame] = {}
-    for index, drawn in zip(exported, draw(job, map(drawing, exported), len(exported), "Drawing"), strict=True):
+    mapped, texts = {}, []
+    for index, drawn in zip(searched, draw(job, map(drawing, searched), len(searched), "Drawing"), strict=True):
         if not isinstance(drawn, VilliError):  # it may be the last frame before a fault
-            mapped[index] = job.saved(drawn)
+            frame = job.saved(drawn)
+            mapped[index] = frame if len(mapped) < previews else replace(frame, preview=None)
+            texts.append(drawn.text)
+    text = texts[0] if texts else np.zeros((1, 1), np.bool_)
     for index in sorted({*key_frames, *pictured} - mapped.keys()):
         stretch = recalled(video.samples[index])
-        picture = stretch.preview(index) if index in pictured else None
-        mapped[index] = MappedFrame.of(HeatMap(stretch.samples[index], model), index, seconds(index), picture)
-    files = {"timeline": f"{stem}-timeline.csv"} | ({"overlay_video": f"{stem}-overlay.mp4"} if filmed else {})
-    write_timeline(job.draft / files["timeline"], timeline, model.synthetic)
-    if filmed:
-        film = _film(job, row, video.keys)
-        film = with_progress(film, "Writing the overlay video", len(frames)) if job.progress else film
-        write_video(job.draft / files["overlay_video"], film, timeline.frame_rate)
-    spent, in_order = video.seconds + time.perf_counter() - started, [mapped[index] for index in sorted(mapped)]
-    return Scanned(row.name, row.patient, spent, in_order, timeline, files, whole=number not in job.failures)
+        picture = _without(text, stretch.preview(index)) if index in pictured else None
+        mapped[index] = MappedFrame.of(HeatMap(stretch.samples[index], job.model), index, seconds(index), picture)
+    return [mapped[index] for index in sorted(mapped)], text
 
 
-def _film(job: ScanJob, row: Row, keys: Sequence[bytes]) -> Iterator[Image]:
-    overlays = Overlays(job.ignore)
+def _film(job: ScanJob, video: _Video, text: Region) -> Iterator[Image]:
+    overlays, row = Overlays(job.ignore), video.row
     with closing(decode_frames(row.path, row.start, row.end)) as frames:
-        stretches = (Stretch.from_bytes(job.journal.recall(key)) for key in keys)
+        stretches = (Stretch.from_bytes(job.journal.recall(key)) for key in video.keys)
         maps = (pair for stretch in stretches for pair in stretch.replayed(job.model, frames))
         pairs = ((overlays.blanked(frame.image), found) for frame, found in maps)
-        yield from run(lambda pair: captioned(*pair), pairs, jobs=job.jobs)
+        yield from run(lambda pair: captioned(_without(text, pair[0]), pair[1]), pairs, jobs=job.jobs)
+
+
+def _without(text: Region, picture: Image) -> Image:
+    return cv2.bitwise_and(picture, picture, mask=regridded(~text, picture.shape).view(np.uint8))

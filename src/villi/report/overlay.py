@@ -108,7 +108,7 @@ def with_legend(drawn: Image, words: Sequence[tuple[str, tuple[int, ...]]], synt
     width = max(NARROWEST, drawn.shape[1])
     line = max(12, width // LINES_PER_WIDTH)
     parts = [*[(f"{SYNTHETIC}.  ", AMBER)] * synthetic, *words]
-    text = np.hstack([_lettering(part, line, whole=True)[..., None] * np.float32(ink) / 255 for part, ink in parts])
+    text = np.hstack([_lettering(part, line, whole=True)[..., None] * np.divide(ink, 255) for part, ink in parts])
     if (room := (width - line) / text.shape[1]) < 1:
         text = cv2.resize(text, (width - line, max(1, round(room * len(text)))), interpolation=cv2.INTER_AREA)
     page = cv2.copyMakeBorder(drawn, 0, 2 * line, 0, width - drawn.shape[1], cv2.BORDER_CONSTANT)

@@ -191,7 +191,8 @@ def _title(scanned: Scanned, frame: MappedFrame) -> str:
 
 
 def _how_well(model: Model) -> str:
-    maps, said = model.performance.get("maps") or {}, []
+    maps = model.performance.get("maps") or {}
+    said: list[str] = []
     for name, (words, style) in MAP_FIGURES.items():
         figures = np.array([maps.get(name), *maps.get("interval", {}).get(name, [None, None])], float)
         if np.isfinite(figures).all():

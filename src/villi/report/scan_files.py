@@ -50,7 +50,9 @@ def write_lesions(folder: Path, inputs: Sequence[Scanned], model: Fitted) -> Non
     rows = []
     for each, frame in frames:
         image, mask = (_within(frame.files[kind]) for kind in ("image", "mask"))
-        marked = [(label, mask, numbers[label]) for label in dict.fromkeys(lesion.label for lesion in frame.lesions)]
+        marked = [
+            (label, mask, str(numbers[label])) for label in dict.fromkeys(lesion.label for lesion in frame.lesions)
+        ]
         for cells in marked or [(model.labels[model.healthy], "", "")]:
             rows.append([image, *cells, each.patient or each.name, "model", *mark])
     header = ["image", "label", "mask", "mask_value", "patient", "origin", *["synthetic"] * model.synthetic]

@@ -33,8 +33,12 @@ class FollowedMap(HeatMap):
 
     frame: Frame
     age: float  # seconds since the frame that was measured
-    measured: bool = False  # that is this very frame
+    tissue: Tissue | None = None  # where that is this very frame
     stale: bool = False  # only when live: the model has fallen behind, or has yet to see this view
+
+    @property
+    def measured(self) -> bool:
+        return self.tissue is not None
 
     @property
     def status(self) -> str:
@@ -67,20 +71,20 @@ def follow(
     faults: list[VilliError] = []
 
     def measure(steps: list[_Step]) -> list[tuple[_Step, Evidence | None]]:
-        return [(step, step.tissue and mapper.evidence(step.frame.image, step.tissue)) for step in steps]
+        return [(step, mapper.evidence(step.frame.image, step.tissue) if step.tissue else None) for step in steps]
 
     steps = _steps(until_fault(frames, faults), Overlays(ignore), interval)
     batches = _up_to_key_frames(steps) if worker_count(jobs) > 1 else ([step] for step in steps)
-    key: FollowedMap
+    key: FollowedMap | None = None
     with closing(run(measure, batches, jobs=jobs)) as done:  # type: ignore[type-var]
         for step, fresh in (pair for batch in done for pair in batch):
             if fresh is None:
-                assert step.motion is not None
-                carried = step.motion.carried(key.evidence)  # noqa: F821
-                yield FollowedMap(carried, model, step.frame, step.frame.seconds - key.frame.seconds)  # noqa: F821
+                assert step.motion and key
+                carried = step.motion.carried(key.evidence)
+                yield FollowedMap(carried, model, step.frame, step.frame.seconds - key.frame.seconds)
             else:
-                steady = steadied(fresh, key.evidence, step.motion) if step.motion else fresh  # noqa: F821
-                yield (key := FollowedMap(steady, model, step.frame, 0.0, measured=True))
+                steady = steadied(fresh, key.evidence, step.motion) if key and step.motion else fresh
+                yield (key := FollowedMap(steady, model, step.frame, 0.0, step.tissue))
     if faults:
         raise faults[0]
 

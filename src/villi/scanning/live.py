@@ -35,7 +35,7 @@ class _Key:
     evidence: Evidence | None = None
 
     def after(self, step: Motion | None) -> _Key | None:
-        return step and replace(self, motion=self.motion.then(step))
+        return replace(self, motion=self.motion.then(step)) if step else None
 
 
 class Live:

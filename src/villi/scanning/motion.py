@@ -16,7 +16,7 @@ UNLIT = 24  # of 255; the surround is darker, and its rim would make any two fra
 NOISE, FAINT = 0.3, 6.0  # grey levels of detail that mean nothing, and that the mucosa's own pattern reaches
 DOUBTFUL, LOST = 0.3, 0.5  # shares of two frames' detail that a motion leaves unexplained; a cut leaves 0.7
 
-_PIXELS = np.dstack(np.indices(SIZE[::-1], np.float32)[::-1])
+_PIXELS = np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in SIZE)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Motion:
         """The scores move. The field of view, text and lighting belong to the scope, and stay."""
         old, new = evidence.placement, onto or evidence.placement
         cells = np.array(evidence.scores.shape[1::-1])
-        middles = (np.dstack(np.indices(cells[::-1])[::-1]) + 0.5) / cells * new.box[2:] + new.box[:2]
+        middles = (np.dstack(np.meshgrid(*map(np.arange, cells))) + 0.5) / cells * new.box[2:] + new.box[:2]
         origins = self._origins_of(middles / new.shape[::-1]) * old.shape[::-1]
         places = ((origins - old.box[:2]) / old.box[2:] * cells - 0.5).astype(np.float32)
         planes = (np.ascontiguousarray(plane) for plane in np.moveaxis(evidence.scores, 2, 0))
@@ -50,7 +50,7 @@ class Motion:
         size = marks.shape[1::-1]
         places = cv2.resize((self.origins - _PIXELS) * np.divide(size, SIZE, dtype=np.float32), size)
         method = cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP
-        return cv2.remap(marks, places, None, method, borderValue=fill)  # type: ignore[call-overload]
+        return cv2.remap(marks, places, None, method, borderValue=fill)
 
     def _origins_of(self, shares: Array) -> Array:
         """Places are shares of the frame's width and height."""
@@ -83,7 +83,7 @@ class Tracker:
         return Motion(found[np.argmin(left)]) if min(left) < LOST else None
 
     def _origins(self, grey: Array, before: Array) -> Array:
-        return _PIXELS + self._search.calc(grey, before, None)  # type: ignore[call-overload]
+        return _PIXELS + self._search.calc(grey, before, None)
 
     def _origins_far_off(self, now: Plane, then: Plane) -> Array:
         """In a quick sweep, the search clings to shading that stays. So start from the shift of the fine detail."""
@@ -100,7 +100,7 @@ def carry(mask: Array, from_image: Image, to_image: Image, fill: int = 255) -> A
     tracker = Tracker()
     tracker.step(Frame(0, 0, from_image))
     motion = tracker.step(Frame(1, 0, to_image))
-    return motion and motion.moved(mask, fill)
+    return motion.moved(mask, fill) if motion else None
 
 
 def _detail(grey: Array) -> Plane:
@@ -114,4 +114,4 @@ def _unexplained(now: Plane, then: Plane, origins: Array) -> float:
 
 
 def _sampled(plane: Array, places: Array, method: int = cv2.INTER_LINEAR) -> Array:
-    return cv2.remap(plane, places, None, method, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(plane, places, None, method, borderMode=cv2.BORDER_REPLICATE)

@@ -20,7 +20,7 @@ from villi.scanning.following import FollowedMap, follow, slot
 from villi.scanning.maps import HeatMap
 from villi.scanning.motion import STILL, Tracker
 from villi.tissue import Overlays
-from villi.tissue.planes import resized
+from villi.tissue.planes import as_rgb, resized
 
 STRETCH = 10.0  # seconds
 PREVIEW_SIDE = 480  # pixels
@@ -55,7 +55,7 @@ class Stretch:
         return cls(table, samples, {index: own["jpeg"] for index, own in parts["previews"].items()}, measured)
 
     def preview(self, index: int) -> Image:
-        return cv2.imdecode(self.previews[index], cv2.IMREAD_COLOR_RGB)  # type: ignore[return-value]
+        return cv2.imdecode(self.previews[index], cv2.IMREAD_COLOR_RGB)
 
     def replayed(self, model: Fitted, frames: Iterator[Frame]) -> Iterator[tuple[Frame, HeatMap]]:
         """The maps of its frames once more, without measuring any."""
@@ -117,6 +117,7 @@ def _claim(found: FollowedMap) -> tuple[bool, bool, float, float]:
 
 
 def _preview(found: FollowedMap, overlays: Overlays) -> Array:
-    picture = overlays.blanked(found.frame.image)
+    rgb = as_rgb(found.frame.image)[0]
+    picture = cv2.bitwise_and(rgb, rgb, mask=(~(found.tissue or overlays.tissue(rgb)).foreign).view(np.uint8))
     small = resized(picture, min(1, PREVIEW_SIDE / max(picture.shape)))
     return cv2.imencode(".jpg", small[..., ::-1])[1]

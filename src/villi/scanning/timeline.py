@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from villi.arrays import Indices, Vector
+from villi.arrays import Array, Indices, Vector
 from villi.data.files import USUAL_FRAME_RATE
 
 SMOOTHING = 0.2  # seconds
@@ -70,7 +70,7 @@ class Timeline:
         return [int(self.frames[own[claims[own].argmax()]]) for own in parts]
 
     @cached_property
-    def _sampled(self) -> Vector:
+    def _sampled(self) -> Array:
         return np.isin(self.frames, self.samples)
 
     def _segment(self, places: Indices) -> Segment:
