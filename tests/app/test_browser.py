@@ -147,7 +147,7 @@ def paint_truth(page, number):
 
 def test_a_whole_study_from_the_folder_to_a_live_camera(folder, serve, tab, tmp_path):
     camera = write_camera(
-        tmp_path / "camera.y4m", (one.image for one in synthetic.clip(frames=75, text=True, seed=9, **SIZE))
+        tmp_path / "camera.y4m", (one.image for one in synthetic.clip(frames=75, text=True, seed=1, **SIZE))
     )
     served = serve(folder)
     page = tab(served, camera)
@@ -158,16 +158,15 @@ def test_a_whole_study_from_the_folder_to_a_live_camera(folder, serve, tab, tmp_
     page.get_by_role("button", name="Use these").click()
     expect(page.locator("#setup")).to_be_hidden()
 
-    for number in range(1, 5):
+    for number in (2, 1, 3, 5):
         show(page, f"P{number}_a.png")
         paint_truth(page, number)
     expect(page.locator("#accuracy")).to_contain_text("4 patients")
-    show(page, "P5_a.png")
     expect(page.locator("#verdict")).to_contain_text("Marsh 3c")
     page.keyboard.press("a")
     expect(page.locator("#here")).to_contain_text("from the model's outline · Tester")
     page.keyboard.press("n")
-    expect(page.locator("#picture-name")).to_have_text(re.compile("P1_clip|P6_a"))
+    expect(page.locator("#picture-name")).to_have_text(re.compile("P1_clip|P[46]_a"))
 
     page.get_by_role("link", name="Use").click()
     page.get_by_role("button", name="Run the study").click()
@@ -178,14 +177,14 @@ def test_a_whole_study_from_the_folder_to_a_live_camera(folder, serve, tab, tmp_
     same = villi.train(folder / "villi-labels/labels.csv", "ladder").model
     expect(page.locator("#cancel")).to_be_hidden()
     assert page.locator("#job-title").inner_text() == "The model is saved", page.locator("#job-output").inner_text()
-    image, (model,) = villi.read_image(folder / "P5_a.png"), folder.glob("villi-labels/models/*.villi")
+    image, (model,) = villi.read_image(folder / "P5_a.png"), folder.glob("villi-labels/models/model-*")
     assert np.array_equal(villi.heat_map(model, image).suspicion, villi.heat_map(same, image).suspicion, equal_nan=True)
 
     page.get_by_label("What to scan").select_option("file")
     page.get_by_role("button", name="Scan").click()
     with page.expect_popup() as popup:
         page.get_by_role("link", name="Open the report").click()
-    expect(popup.value.locator("body")).to_contain_text(re.compile("P1_clip|P6_a"))
+    expect(popup.value.locator("body")).to_contain_text(re.compile("P1_clip|P[46]_a"))
     popup.value.close()
 
     page.get_by_role("link", name="Live").click()
