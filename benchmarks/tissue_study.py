@@ -8,9 +8,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import villi
 from benchmarks.markdown import table
@@ -72,9 +74,8 @@ def rules(data: Path) -> str:
         for left_out in choices.values():
             masked = [villi.with_mask(i, _kept(c, left_out)) for i, c in zip(images, causes, strict=True)]
             folds = StratifiedGroupKFold(5, shuffle=True, random_state=0)
-            learner = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.5)
+            learner = make_pipeline(StandardScaler(), RidgeClassifier(1000, class_weight="balanced"))
             features = ladder.transform(masked)
-            features /= features.std(axis=0) + 1e-9
             predicted = cross_val_predict(learner, features, labels, groups=patients, cv=folds)
             found[-1].append(f"{balanced_accuracy_score(labels, predicted):.1%}")
     return table(["Left out", *choices], found)
