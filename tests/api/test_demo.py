@@ -5,7 +5,7 @@ from villi import synthetic
 
 
 def test_the_demo_goes_from_images_to_a_target_in_the_lesion(tmp_path):
-    facts = villi.demo(tmp_path).to_dict()
+    facts = (done := villi.demo(tmp_path)).to_dict()
     accuracies = [method["accuracy"] for method in facts["methods"].values()]
     assert facts["synthetic"]
     assert 0.6 < max(accuracies) < 0.98
@@ -17,3 +17,6 @@ def test_the_demo_goes_from_images_to_a_target_in_the_lesion(tmp_path):
         assert "Synthetic data" in report.read_text(encoding="utf-8")
     assert villi.load(tmp_path / "synthetic.villi").synthetic
     assert (tmp_path / facts["data"]).exists()
+    assert facts["study"]["methods"]["ladder"]["per_patient"]["auc"] > 0.85
+    assert "Key frames" in (tmp_path / "study" / "report.html").read_text(encoding="utf-8")
+    assert str(done).endswith(f"villi open {tmp_path / 'clinic'}")

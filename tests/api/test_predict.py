@@ -8,7 +8,7 @@ from PIL import Image
 import villi
 from tests.scenes import patches, saved, scene, spot
 from tests.studies import read_table, villi_command, write_images
-from villi.model.model import Model
+from villi.model import judging
 
 
 @pytest.fixture(scope="module")
@@ -91,8 +91,8 @@ def test_a_stopped_run_redoes_only_what_is_unfinished_or_changed(model, table, t
         patched.setattr("villi.api.predict.write_csv", lambda *_: 1 / 0)
         villi.predict(model, table, out=tmp_path / "out.csv")
     Image.fromarray(patches()[0][5]).save(table.with_name("0.png"))
-    looked, look = [], Model._look
-    monkeypatch.setattr(Model, "_look", lambda self, row, ignore: looked.append(row.name) or look(self, row, ignore))
+    looked, look = [], judging._of_row
+    monkeypatch.setattr(judging, "_of_row", lambda own, row, ignore: looked.append(row.name) or look(own, row, ignore))
     found = villi.predict(model, table, out=tmp_path / "out.csv").to_frame()
     assert looked == ["0.png"] and found.predicted.tolist() == ["lesion", *patches()[1][1:]]
 

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import villi
 from tests.scenes import fitted, patches, saved, scene
 from tests.textures import texture
+from villi import synthetic
 from villi.model import archive
 
 KINDS = [("lbp", "knn"), ("dtcwt", "svm"), ("ladder", None), ("fractal-mr8+lbp:radius=2", "logistic")]
@@ -110,12 +111,28 @@ def test_a_file_of_format_1_still_predicts_as_it_did(name):
     assert np.allclose(model.predict_proba(images), expected["probabilities"], atol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["frames", "masks", "cut", "large"])
+def test_each_kind_of_format_1_keeps_its_patches_and_its_maps(kind, tmp_path):
+    def frame(seed):
+        return synthetic.frame("Marsh 3c", width=320, height=280, seed=seed).image
+
+    expected = json.loads(Path(__file__).with_name(f"format-1-{kind}.json").read_text())
+    villi.load(Path(__file__).with_name(f"format-1-{kind}.villi")).save(tmp_path / "again.villi")
+    model, side = villi.load(tmp_path / "again.villi"), expected["side"]
+    images = [frame(seed)[120 : 120 + side, 100 : 100 + side] for seed in (96, 97, 98)]
+    assert np.allclose(model.predict_proba(images), expected["probabilities"], atol=1e-4)
+    assert model.threshold == pytest.approx(expected["threshold"])
+    before, now = np.array(expected["suspicion"], float), villi.heat_map(model, frame(99)).suspicion[10::20, 10::20]
+    assert np.mean(np.isfinite(before) == np.isfinite(now)) > 0.8
+    assert np.nansum(np.abs(before - now)) <= 0.1 * np.isfinite(before + now).sum()
+
+
 @pytest.mark.parametrize(
     ("trail", "change", "message"),
     [
-        (["format"], lambda _: 2, "format 2.*newer villi"),
+        (["format"], lambda _: 3, "format 3.*newer villi"),
         (["healthy"], lambda _: 2, "healthy class"),
-        (["window"], lambda _: 1, "window"),
+        (["windows", "window"], lambda _: 1, "window"),
         (["field_size"], lambda _: 1e9, "field size"),
         (["predictor", "order"], lambda order: order + 5, "misnumbered"),
         (["predictor", "members", 0, "parameters", "neighbours"], lambda _: 4000, "neighbours must be"),

@@ -20,6 +20,7 @@ from villi.report.frames import study_report
 from villi.report.validation import validation_report
 from villi.study.cohort import gather, with_tissue
 from villi.study.comparison import Comparison
+from villi.study.estimators import is_estimator
 from villi.study.running import run_study
 from villi.study.settings import Settings
 from villi.study.splits import check_splittable
@@ -60,7 +61,7 @@ class Evaluation(StudyResult[EvaluationReport]):
 
 def evaluate(
     data: Data,
-    methods: Choice | Iterable[Choice] | None = None,
+    methods: Choice | Iterable[Choice] | Any = None,
     *,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -73,6 +74,8 @@ def evaluate(
 ) -> Evaluation:
     """Compare methods on a folder, a table or a DataFrame, never testing on a patient that was trained on.
 
+    Among the `methods` may be a scikit-learn pipeline from images to classes, and `classifier` may be a
+    scikit-learn classifier of features.
     With `model`, that saved model is tested on the data instead, and its maps on the data's masks.
     `features` are tables of the user's own features, to join the comparison. `by` names a column to break the
     results down by. With `out`, the report is saved there. Images are measured on the Dask `scheduler`, or on
@@ -80,12 +83,17 @@ def evaluate(
     `outside`, `sensitivity`, `false_alarms`, `prevalence`, `leave_one_patient_out`, `independent_images`, `ignore`,
     `skip_bad`, `anonymous`, `seed`, `jobs` and `progress`.
     """
-    settings, recipes = Settings.of(options, maps=False), parse_recipes(methods) if methods else []
+    given = [methods] if isinstance(methods, str | Method | type) or is_estimator(methods) else list(methods or [])
+    pipelines, named = (
+        [each for each in given if is_estimator(each)],
+        [each for each in given if not is_estimator(each)],
+    )
+    settings, recipes = Settings.of(options, maps=False), parse_recipes(named) if named else []
     dataset = read_dataset(data, layout, outside=settings.outside)
     tables = [Path(path) for path in ([features] if isinstance(features, str | Path) else features)]
     if model is None:
         check_splittable(dataset, settings)
-    elif methods or tables or settings.classifier or settings.leave_one_patient_out:
+    elif given or tables or settings.classifier is not None or settings.leave_one_patient_out:
         raise VilliError("a saved model is tested as it is; leave out the methods, features, classifier and folds")
     elif settings.sensitivity or settings.false_alarms:
         raise VilliError("a saved model is tested at its saved threshold; ask for another when you train it")
@@ -100,8 +108,8 @@ def evaluate(
             report = validation_report(validate(loaded, dataset, settings, by), loaded, settings, by)
         else:
             cohort = gather(dataset, settings)
-            recipes = recipes or parse_recipes(cohort.default_method)
-            if not all(cohort.is_mapped(recipe, settings) for recipe in recipes):
+            recipes = recipes if given else parse_recipes(cohort.default_method)
+            if pipelines or not all(cohort.is_mapped(recipe, settings) for recipe in recipes):
                 cohort = with_tissue(cohort, settings)
             elif settings.classifier is not None:
                 raise VilliError(BY_HEAD)
@@ -110,7 +118,13 @@ def evaluate(
             }
             cohort = cohort.anonymised() if settings.anonymous else cohort
             study = run_study(
-                cohort, recipes, settings, supplied=supplied, by=by, journal=output.journal if output else None
+                cohort,
+                recipes,
+                settings,
+                supplied=supplied,
+                pipelines=pipelines,
+                by=by,
+                journal=output.journal if output else None,
             )
             report = study_report(study, recipes, settings, by)
         if output:

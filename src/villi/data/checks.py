@@ -40,7 +40,7 @@ def pictures(facts: Sequence[Facts]) -> Indices:
     return joined(len(facts), same_picture(facts).values())
 
 
-def problems(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
+def problems(dataset: Dataset, facts: Sequence[Facts], *, testing: bool = True) -> list[str]:
     """What must stop `evaluate` and `train`. The facts are those of the rows, in order."""
     rows = dataset.rows
     found = [
@@ -48,7 +48,12 @@ def problems(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
         for members in duplicates(facts)
         if len({rows[i].label for i in members}) > 1
     ]
-    return found + _thin_classes(dataset, facts) + leaks(rows, facts) + _untrained(dataset)
+    if sum(map(bool, _members(dataset).values())) < 2:
+        only = f"there is only one class, {rows[0].label}" if rows else "there are no usable images"
+        found.append(f"{only}; villi needs at least two classes to tell apart")
+    elif testing:
+        found += thin_classes(dataset, facts)
+    return found + leaks(rows, facts) + _untrained(dataset)
 
 
 def cautions(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
@@ -188,14 +193,11 @@ def _members(dataset: Dataset) -> dict[str, list[int]]:
     return {label: own.get(label, []) for label in dataset.classes}
 
 
-def _thin_classes(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
+def thin_classes(dataset: Dataset, facts: Sequence[Facts]) -> list[str]:
+    """Those that no split can have on both sides."""
     rows = dataset.rows
-    members = _members(dataset)
-    if sum(map(bool, members.values())) < 2:
-        only = f"there is only one class, {rows[0].label}" if rows else "there are no usable images"
-        return [f"{only}; villi needs at least two classes to tell apart"]
     found, group = [], groups(rows, facts)
-    for label, indices in members.items():
+    for label, indices in _members(dataset).items():
         if len(set(group[indices])) == 1:
             patients = {rows[i].patient for i in indices}
             if patients == {None}:

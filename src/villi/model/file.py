@@ -22,8 +22,10 @@ from villi.model.ensemble import CLASSIFIERS, Ensemble, classifier_class
 from villi.model.evidence import Mapper
 from villi.model.familiarity import Familiarity
 from villi.model.fitted import Fitted
+from villi.model.fitting import AnyHead
 from villi.model.head import Head
 from villi.model.heads import HeadMapper
+from villi.model.linear_head import LinearHead
 from villi.model.migration import migrated
 from villi.model.pooling import Pooling
 from villi.model.predictor import Predictor
@@ -127,19 +129,18 @@ def _heads_data(mapper: HeadMapper) -> dict[str, Any]:
 
 
 def _heads(data: dict[str, Any]) -> HeadMapper:
-    heads = [
-        [
-            Head({name: _typed(value, np.ndarray, name).astype(np.float32) for name, value in each.items()})
-            for each in own
-        ]
-        for own in _typed(data["weights"], list, "weights")
-    ]
+    heads = [list(map(_head, own)) for own in _typed(data["weights"], list, "weights")]
     blend = tuple(_typed(share, float, "blend") for share in data["blend"])
     frame, outline = _record(Pooling, _typed(data["frame"], dict, "pooling")), _typed(data["outline"], float, "outline")
     assert frame is not None
     return HeadMapper(
         Encoder(_extractors(data)), heads, blend, frame, outline, _record(Familiarity, data["familiarity"])
     )
+
+
+def _head(data: dict[str, Any]) -> AnyHead:
+    weights = {name: _typed(value, np.ndarray, name).astype(np.float32) for name, value in data.items()}
+    return LinearHead(weights) if "slopes" in weights else Head(weights)
 
 
 def _predictor_data(predictor: Predictor) -> dict[str, Any]:

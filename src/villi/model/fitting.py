@@ -1,136 +1,59 @@
-"""Fit a head to labelled cells and to labelled bags of them.
+"""Fit the kind of head that the labels can teach."""
 
-A mask, a box or a stroke labels its cells. A label on a frame, a stretch of video or a patient labels a bag:
-healthy means every cell, and a disease means some of them, which are found as the head learns.
-"""
+from collections.abc import Iterator, Sequence
 
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass
-
-import cv2
 import numpy as np
 
-from villi.arrays import Array, Vector
-from villi.data.truth import UNKNOWN
-from villi.grids.encoder import Grid
-from villi.grids.view import nearest
-from villi.model.calibration import softmax
+from villi.arrays import Matrix
 from villi.model.classifier import even_weights
-from villi.model.head import Head, Weights
-from villi.model.pooling import pooled, suspicion
+from villi.model.descent import fit_network
+from villi.model.examples import Example, Fitting
+from villi.model.head import Head
+from villi.model.linear_head import PLACES, LinearHead, places
 
-BATCH = 8  # frames
-PASSES, FEWEST_STEPS, MOST_STEPS = 4, 60, 320  # over the grids, within these limits
-RATE, WARM_UP = 6e-3, 0.07  # Adam's largest step, and the share of the steps that rise to it
-DECAY, MOMENTA = 0.05, (0.9, 0.99)
-OVERLAP = 1.5  # the weight of the Dice loss beside the log loss
-FOCUS = 1.0  # on log odds, in the soft maximum over a frame's cells
-ROUNDS = 4  # after each, the frames of a diseased bag are weighed again
-BLAME = 1.0
-RANKED_SHARE = 0.1  # of a frame's cells, by which it is weighed
-MOST_STANDARDISED = 100  # grids that the features' spread is taken from
-SAMPLES = 96  # of a frame's truth along a side, which are averaged into the places of its map
+__all__ = ["AnyHead", "Example", "Fitting", "fit_head"]
+
+FEWEST_MARKED = 8  # frames with a marked lesion that keep a network from learning bags by heart
+MOST_FRAMES = 3000  # that a linear head learns from; they take 700 MB
+
+type AnyHead = Head | LinearHead
 
 
-@dataclass(frozen=True, eq=False)
-class Example:
-    frames: Sequence[Sequence[Grid]]  # each frame's own grid, then its variants
-    label: int  # for an annotated frame, the worst class on it
-    group: int  # the patient
-    truth: Array | None = None  # of one annotated frame: class numbers or UNKNOWN over all of it, at any resolution
-
-
-@dataclass(frozen=True, kw_only=True)
-class Fitting:
-    classes: int
-    healthy: int | None
-    seed: int = 0
-    steps: int | None = None  # by default, by how many grids there are
-
-
-def fit_head(examples: Sequence[Example], layer: int, fitting: Fitting, start: Head | None = None) -> Head:
+def fit_head(examples: Sequence[Example], layer: int, fitting: Fitting, start: AnyHead | None = None) -> AnyHead:
     """On one method's `layer` of the grids. Classes weigh equally, and so do the groups within a class.
 
-    `start` is an earlier head to go on from.
+    `start` is an earlier head for a network to go on from.
     """
-    random, healthy = np.random.default_rng(fitting.seed), fitting.healthy
-    places = [(frame, number) for example in examples for frame in example.frames for number in range(len(frame))]
-    steps = fitting.steps or min(max(PASSES * len(places) // BATCH, FEWEST_STEPS), MOST_STEPS)
-    if start is None:
-        drawn = random.permutation(len(places))[:MOST_STANDARDISED]
-        start = Head.untrained(
-            [places[each][0][places[each][1]].layers[layer] for each in drawn], fitting.classes, random
-        )
-    head = Head({name: value.copy() for name, value in start.weights.items()})
-    chances = even_weights(*(np.array([getattr(each, name) for each in examples]) for name in ("label", "group")))
-    adam = _adam(head.weights, steps)
-    next(adam)
-    for number, draws in enumerate(np.array_split(_drawn(chances, steps, random), ROUNDS)):
-        shares = {each: _blame(head, layer, examples[each], healthy if number else None) for each in np.unique(draws)}
-        for batch in draws:
-            frames = [examples[each].frames[random.choice(len(shares[each]), p=shares[each])] for each in batch]
-            grids = [frame[random.integers(len(frame))] for frame in frames]
-            scores, backward = head.forward([grid.layers[layer] for grid in grids], random)
-            parts = zip(scores, grids, batch, strict=True)
-            slopes = [_slopes(own, examples[each], grid, healthy) for own, grid, each in parts]
-            adam.send(backward(np.array(slopes, np.float32) / BATCH))
-    return head
+    marked = [each.truth is not None for each in examples if each.label != fitting.healthy]
+    if any(each.truth is not None for each in examples) and (all(marked) or sum(marked) >= FEWEST_MARKED):
+        return fit_network(examples, layer, fitting, start if isinstance(start, Head) else None)
+    bags = [
+        (*bag, each.group)
+        for each, variant in _sampled(examples, fitting.seed)
+        for bag in _bags(each, variant, layer, fitting)
+    ]
+    points, labels, groups = zip(*bags, strict=True)
+    return LinearHead.fit(
+        points, np.array(labels), even_weights(np.array(labels), np.array(groups)), fitting.classes, fitting.healthy
+    )
 
 
-def _drawn(chances: Vector, steps: int, random: np.random.Generator) -> Array:
-    """Steps × BATCH examples, each as often as its chance says."""
-    places = (np.arange(steps * BATCH) + random.random()) / (steps * BATCH) * chances.sum()
-    return random.permutation(np.searchsorted(np.cumsum(chances), places).clip(max=len(chances) - 1)).reshape(steps, -1)
+def _sampled(examples: Sequence[Example], seed: int) -> list[tuple[Example, int]]:
+    """Each example with each number of its variants. Past what memory should hold, a fair sample of those."""
+    every = [(each, variant) for each in examples for variant in range(min(map(len, each.frames)))]
+    labels, groups = np.array([(each.label, each.group) for each, _ in every]).T
+    order = np.argsort(np.random.default_rng(seed).exponential(size=len(every)) / even_weights(labels, groups))
+    frames = np.cumsum([len(every[place][0].frames) for place in order])
+    return [every[place] for place in np.sort(order[: max(2, int(np.searchsorted(frames, MOST_FRAMES, "right")))])]
 
 
-def _blame(head: Head, layer: int, example: Example, healthy: int | None) -> Vector:
-    """How often to show each frame of a bag: a diseased one by how far it stands out, and any other evenly."""
-    if len(example.frames) == 1 or healthy in (None, example.label):
-        return np.full(len(example.frames), 1 / len(example.frames))
-    maps = (head.scores(frame[0].layers[layer]) for frame in example.frames)
-    wholes = [pooled(each.reshape(-1, each.shape[2]), healthy, RANKED_SHARE) for each in maps]
-    return softmax(BLAME * suspicion(np.array(wholes, np.float64), healthy))
-
-
-def _target(example: Example, grid: Grid, shape: tuple[int, ...]) -> Array:
-    """Rows × columns × classes: the share of each place that is known to be of each class. A bag's is all its own."""
-    truth = example.label if example.truth is None else grid.placement.cut(example.truth, SAMPLES)
-    moved = grid.aligned(np.where(nearest(grid.placement.scene, (SAMPLES,) * 2), truth, UNKNOWN).astype(np.int16))
-    planes = ((moved == label).astype(np.float32) for label in range(shape[2]))
-    return np.dstack([cv2.resize(plane, shape[:2], interpolation=cv2.INTER_AREA) for plane in planes])
-
-
-def _slopes(scores: Array, example: Example, grid: Grid, healthy: int | None) -> Array:
-    """Of one grid's loss, on its scores."""
-    target, found = _target(example, grid, scores.shape), softmax(scores)
-    known = target.sum(axis=2, keepdims=True)
-    if not known.any():
-        return np.zeros_like(scores)
-    by_cell = (found * known - target) / known.sum()
-    if healthy is None:
-        return by_cell
-    if example.truth is None:
-        weights = known * softmax(FOCUS * suspicion(scores, healthy).ravel()).reshape(known.shape) + 1e-30
-        weights /= weights.sum()
-        by_frame = weights * (softmax((weights * scores).sum(axis=(0, 1))) - np.eye(scores.shape[-1])[example.label])
-        return by_frame + by_cell * (example.label == healthy)
-    well = found[..., healthy, None]
-    marked, lesion = (1 - well) * known, known - target[..., healthy, None]
-    overlap, total = 2 * (marked * lesion).sum() + 1, marked.sum() + lesion.sum() + 1
-    by_overlap = (overlap / total - 2 * lesion) / total * known * well * (found - np.eye(scores.shape[-1])[healthy])
-    return by_cell + OVERLAP * by_overlap
-
-
-def _adam(weights: Weights, steps: int) -> Generator[None, Weights]:
-    """Send it each step's slopes (Loshchilov and Hutter 2019)."""
-    moments = {name: np.zeros((2, *value.shape), np.float32) for name, value in weights.items()}
-    for step in range(1, steps + 2):
-        slopes = yield
-        rate = RATE * min(step / (WARM_UP * steps), 1 - (step - 1) / steps, 1)
-        unbiased = (1 - MOMENTA[1] ** step) ** 0.5 / (1 - MOMENTA[0] ** step)
-        for name, slope in slopes.items():
-            mean, square = moments[name]
-            mean += (1 - MOMENTA[0]) * (slope - mean)
-            square += (1 - MOMENTA[1]) * (slope * slope + 1e-20 - square)
-            weights[name] *= 1 - rate * DECAY
-            weights[name] -= rate * unbiased * mean / (np.sqrt(square) + 1e-8)
+def _bags(example: Example, variant: int, layer: int, fitting: Fitting) -> Iterator[tuple[Matrix, int]]:
+    """Places × features, and their label. A marked frame is a bag for each class, of the places that hold most of it."""
+    found: dict[int, list[Matrix]] = {}
+    for grid in (frame[variant] for frame in example.frames):
+        shares = example.target(grid, (PLACES, PLACES, fitting.classes)).reshape(PLACES**2, -1)
+        for label in np.flatnonzero(shares.any(axis=0)).tolist():
+            found.setdefault(label, []).append(
+                places(grid.layers[layer], shares[:, label] > shares[:, label].max() / 2)
+            )
+    return ((np.vstack(own), label) for label, own in found.items())

@@ -26,11 +26,23 @@ type Weights = dict[str, Array]
 class Head:
     weights: Weights  # `centre` and `unit` standardise the features; the rest are learned
 
+    @staticmethod
+    def shapes(features: int, classes: int) -> dict[str, tuple[int, ...]]:
+        biased = {"frame": (features, PROJECTED), "mix": (PROJECTED, HIDDEN), "score": (HIDDEN, 4 * classes)}
+        biased |= {f"near{reach}": (9 * HIDDEN, HIDDEN) for reach in REACHES}
+        plain = {
+            "centre": (features,),
+            "unit": (features,),
+            "project": biased["frame"],
+            "context": (2 * PROJECTED, HIDDEN),
+        }
+        return {**plain, **biased, **{f"{name}_bias": shape[1:] for name, shape in biased.items()}}
+
     @classmethod
     def untrained(cls, frames: Sequence[Cells], classes: int, random: np.random.Generator) -> Self:
         """Its scores start from zero, so that the order of the classes decides nothing."""
         means = np.array([cells.means for cells in frames])
-        shapes = weight_shapes(means.shape[1], classes)
+        shapes = cls.shapes(means.shape[1], classes)
         weights = {name: np.zeros(shape) for name, shape in shapes.items()}
         for name in "project", "context", "mix", *(f"near{reach}" for reach in REACHES):
             weights[name] = random.uniform(-1, 1, shapes[name]) / shapes[name][0] ** 0.5
@@ -100,13 +112,6 @@ class Head:
             own *= cells.steps * gains
             mean[...] = FRAME_GAIN * (cells.means - centre) * gains
         return values, means
-
-
-def weight_shapes(features: int, classes: int) -> dict[str, tuple[int, ...]]:
-    biased = {"frame": (features, PROJECTED), "mix": (PROJECTED, HIDDEN), "score": (HIDDEN, 4 * classes)}
-    biased |= {f"near{reach}": (9 * HIDDEN, HIDDEN) for reach in REACHES}
-    plain = {"centre": (features,), "unit": (features,), "project": biased["frame"], "context": (2 * PROJECTED, HIDDEN)}
-    return {**plain, **biased, **{f"{name}_bias": shape[1:] for name, shape in biased.items()}}
 
 
 def _times(values: Array, matrix: Matrix) -> Array:

@@ -11,12 +11,12 @@ from villi.descriptors.extractor import Extractor
 from villi.grids.encoder import Cells, Encoder, Grid
 from villi.model.evidence import Evidence, Mapper
 from villi.model.familiarity import MARGIN, Familiarity
-from villi.model.head import Head
+from villi.model.fitting import AnyHead
 from villi.model.pooling import Pooling
 from villi.tissue import Tissue
 
 MAP = 2 * CELLS  # places along a side of the scores
-OUTLINE = -1.0  # log odds; a head that has learned from masks draws them a little small at even odds
+OUTLINE = -2.0  # log odds; a head that has learned from masks draws them a little small at even odds
 LIKENESS = 0.1  # the fall in cosine over which another cell loses most of its say
 SHARED = 0.5  # of a cell's score comes from the cells that look like it
 USUAL = 0.95  # the share of training frames whose distance from those of other patients raises no flag
@@ -27,7 +27,7 @@ EVEN_ODDS = Pooling()
 @dataclass(frozen=True, eq=False)
 class HeadMapper(Mapper):
     encoder: Encoder
-    heads: Sequence[Sequence[Head]]  # for each method, one from each fold of training; their scores are averaged
+    heads: Sequence[Sequence[AnyHead]]  # for each method, one from each fold of training; their scores are averaged
     blend: Sequence[float] = ()  # each method's share of the scores; by default they are equal
     frame: Pooling = EVEN_ODDS
     outline: float = OUTLINE
@@ -65,7 +65,7 @@ class HeadMapper(Mapper):
         return np.moveaxis(shared.reshape(len(self.heads), -1, MAP, MAP), 1, 3)
 
 
-def familiarity_of(heads: Sequence[Sequence[Head]], grids: Iterable[Grid], groups: Indices) -> Familiarity:
+def familiarity_of(heads: Sequence[Sequence[AnyHead]], grids: Iterable[Grid], groups: Indices) -> Familiarity:
     """Of frames, by their mean features. The unit is the spread of cells, which one camera's frames do not shrink."""
     layers, means = zip(*((_finest(grid), _summary(grid)) for grid in grids), strict=True)
     centre, units = (heads[layers[0]][0].weights[name] for name in ("centre", "unit"))
@@ -81,7 +81,7 @@ def _summary(grid: Grid) -> Array:
 
 
 def _shared_among_alike(planes: Sequence[Plane], cells: Cells) -> Array:
-    """Cells of one frame that look alike are the same tissue, whatever the camera. So lesions fill out to their edges."""
+    """Cells of one frame that look alike are the same tissue, whatever the camera. This fills lesions out."""
     side, features = len(cells.codes), (cells.codes * cells.steps).reshape(len(cells.codes) ** 2, -1)
     features /= np.linalg.norm(features, axis=1, keepdims=True) + np.float32(1e-12)
     weights = np.exp((features @ features.T - 1) / np.float32(LIKENESS))

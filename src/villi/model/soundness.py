@@ -12,7 +12,6 @@ from villi.descriptors.sample import Sample
 from villi.model.classifier import Classifier
 from villi.model.familiarity import Familiarity
 from villi.model.fitted import Fitted
-from villi.model.head import weight_shapes
 from villi.model.heads import HeadMapper
 from villi.model.knn import LARGEST_K, Knn
 from villi.model.logistic import Logistic
@@ -77,9 +76,10 @@ def _check_heads(mapper: HeadMapper, classes: int) -> None:
         _probe(extractor)
     widths = [own[0].weights["unit"].size for own in mapper.heads]
     for own, width in zip(mapper.heads, widths, strict=True):
-        for weights in (head.weights for head in own):
+        for head in own:
+            weights = head.weights
             shapes = {name: value.shape for name, value in weights.items()}
-            require(shapes == weight_shapes(width, classes), "a head has the wrong shape")
+            require(shapes == head.shapes(width, classes), "a head has the wrong shape")
             largest = max(np.abs(value).max() for value in weights.values())
             require(largest < LARGEST and weights["unit"].min() > 0, "a head is out of range")
     if familiarity := mapper.familiarity:

@@ -1,6 +1,6 @@
 """The report of a study: the conclusion first, then the evidence, the flow of the data, and the methods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,15 +14,18 @@ from villi.report.comparison_tables import comparison_facts
 from villi.report.conclusion import Conclusion
 from villi.report.document import Document, Download, Section
 from villi.report.flow import Stage, class_table, flow, flow_table
+from villi.report.key_frames import key_frame_section
 from villi.report.mistakes import worst_mistakes
 from villi.report.prediction_sheets import Sheet, image_sheet, patient_sheet
 from villi.report.summary import Summary, describe, provenance, sentence, study_facts
 from villi.report.tables import Table
 from villi.study.cohort import Cohort
 from villi.study.comparison import Comparison, Score, row_noun
+from villi.study.key_frames import PicturedFrame
 from villi.study.settings import Settings
 
 PREFIXES = ("", "healthy-")  # of the files of the first and the second comparison
+KEY_FRAMES = "The most suspicious frame of each of a sample of the patients, mapped by a model that has not seen them."
 MOST_MATRICES = 3  # on a terminal
 
 
@@ -54,6 +57,7 @@ class EvaluationReport:
     by: str | None = None
     maps: MapReport | None = None
     learning: str = ""  # for the methods: how models were learned, if not by each method's classifier
+    key_frames: Callable[[], Sequence[PicturedFrame]] = list  # drawn only for a page
 
     @property
     def unit(self) -> str:
@@ -94,6 +98,7 @@ class EvaluationReport:
     def write(self, folder: Path) -> None:
         headlines = [each.headline(self._write_sheets(folder, each)) for each in self._evidence]
         sections = self._in_order(headlines, [self.maps.section()] if self.maps else [])
+        sections += filter(None, [key_frame_section(self.key_frames(), KEY_FRAMES)])
         sections += filter(None, (worst_mistakes(self.cohort, each, self.unit) for each in self.comparisons[:1]))
         sections += [each.details() for each in self._evidence]
         draft = "A draft for a paper, written from this run."

@@ -44,7 +44,7 @@ def flow(cohort: Cohort, comparison: Comparison | None) -> list[Stage]:
 def _steps(cohort: Cohort, comparison: Comparison | None) -> Iterator[Stage]:
     """Every stage. Its `loss` is only the reason, with no count."""
     noun, usable = row_noun(cohort), _patients(cohort.rows)
-    images, patients = len(cohort.rows) + len(cohort.skipped), usable and usable + getattr(cohort, "lost", 0)
+    images, patients = len(cohort.rows) + len(cohort.skipped), usable and usable + cohort.lost
     yield Stage("Given", noun, images, patients and patients + len(cohort.dataset.absent))
     yield Stage(f"With {noun}s", noun, images, patients, f"in the sheet had no {noun}s")
     yield Stage("Usable", noun, len(cohort.rows), usable, "could not be read, or showed too little usable tissue")

@@ -24,12 +24,24 @@ def study_report(
         return EvaluationReport(cohort, study.splits.description, recipes, settings, study.comparisons, by)
     figures = MapFigures(maps, cohort.dataset.synthetic) if maps else None
     learning = _learning(study, len(recipes) > len(study.mapped), settings)
-    return FramesReport(cohort, study.splits.description, recipes, settings, study.comparisons, by, figures, learning)
+    return FramesReport(
+        cohort,
+        study.splits.description,
+        recipes,
+        settings,
+        study.comparisons,
+        by,
+        figures,
+        learning,
+        study.mapped[0].key_frames,
+    )
 
 
 def _learning(study: Study, others: bool, settings: Settings) -> str:
     first = study.mapped[0]
-    labels = "masks or boxes" if first.by_masks or first.regions else "whole labels, by multiple-instance learning"
+    head = "linear head was trained on whole labels, by multiple-instance learning"
+    if first.convolutional:
+        head = "convolutional head was trained on the masks or boxes, and on whole labels where there were none"
     aim = "the least log loss with classes weighted equally"
     if settings.sensitivity or settings.false_alarms:
         aim = (
@@ -42,7 +54,7 @@ def _learning(study: Study, others: bool, settings: Settings) -> str:
     said = [
         "From each video, up to 32 sharp and unlike frames were chosen." * any(row.video for row in study.cohort.rows),
         "Each frame's field of view was encoded as a grid of fixed features, and for each feature extractor a small "
-        f"convolutional head was trained on {labels}. Every verdict was derived from the resulting map.",
+        f"{head}. Every verdict was derived from the resulting map.",
         "The blend of extractors, the pooling over places and frames, and the threshold were set on held-out patients "
         f"other than those being tested, for {aim}.",
         "Methods without such a grid measured each frame's usable tissue whole, with their own classifier." * others,

@@ -35,7 +35,8 @@ class MapFigures:
     def sentences(self) -> list[str]:
         score, found = self._ranked[0]
         ill, well = int(score.diseased.sum()), int((~score.diseased).sum())
-        quiet = f", and a target in {with_interval(found['healthy_frames_with_a_target'])} of {counted(well, 'healthy frame')}"
+        alarms = with_interval(found["healthy_frames_with_a_target"])
+        quiet = f", and a target in {alarms} of {counted(well, 'healthy frame')}"
         return [
             f"On {counted(ill, 'frame')} with a lesion, the outlines of {score.name} have a mean Dice of "
             f"{with_interval(found['dice'], '.3f', level=True)}.",
@@ -72,7 +73,7 @@ class MapFigures:
 
     def methods(self) -> str:
         return (
-            "Dice and IoU are means over the frames with a lesion. A lesion counted as found if a target lay inside it, "
+            "Dice and IoU are means over the frames with a lesion. A lesion counted as found if a target lay in it, "
             "and a target in healthy tissue as false. Their intervals allow for frames that share a patient."
         )
 

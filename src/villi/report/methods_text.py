@@ -66,7 +66,7 @@ def on_data(cohort: Cohort, stages: Sequence[Stage]) -> str:
 def on_learning(recipes: Sequence[Recipe], settings: Settings) -> str:
     learned: dict[str, list[str]] = {}
     for recipe in recipes:
-        names = dict.fromkeys(str(settings.classifier or method.classifier) for method in recipe)
+        names = dict.fromkeys(settings.classifier_of(method) for method in recipe)
         learned.setdefault(" and ".join(CLASSIFIERS.get(name, name) for name in names), []).append(recipe_name(recipe))
     ways = (f"Features of {', '.join(names)} were classified by {how}." for how, names in learned.items())
     return f"{' '.join(ways)} All scaling, tuning and calibration saw training data only."

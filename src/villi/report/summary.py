@@ -72,7 +72,7 @@ def study_facts(cohort: Cohort, splits: str, recipes: Sequence[Recipe], settings
         "independent_images": settings.independent_images and not cohort.has_patients,
         "seed": int(settings.seed),
         "parameters": {
-            str(method): asdict(method) | {"classifier": settings.classifier or method.classifier} for method in methods
+            str(method): asdict(method) | {"classifier": settings.classifier_of(method)} for method in methods
         },
         "versions": versions(),
     }

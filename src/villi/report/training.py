@@ -55,7 +55,9 @@ class TrainingReport:
     def _conclusion(self) -> Iterator[str]:
         model = self.model
         yield from weakness(model)
-        if model.mapper is not None and model.healthy is not None:
+        if not (self.study.comparisons or self.study.maps):
+            yield "The model is untested: label each class in several patients to learn how well it does."
+        elif model.mapper is not None and model.healthy is not None:
             basis = "patches" if model.predictor else "frames"
             yield (
                 f"A biopsy target needs a probability of {percent(model.threshold)} on the map, "

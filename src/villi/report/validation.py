@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from villi.model.model import Model
@@ -69,6 +70,7 @@ def validation_report(found: Validation, model: Model, settings: Settings, by: s
         found.comparisons,
         by,
         MapFigures([found.maps], found.cohort.dataset.synthetic) if found.maps else None,
+        key_frames=partial(found.key_frames, model, settings),
         model=model,
         shared=found.shared,
         unfamiliar=sum(each.is_guess for each in judgements),

@@ -162,7 +162,8 @@ def _usable(cohort: Cohort, surveyed: Sequence[Facts | VilliError], settings: Se
     dataset = replace(
         dataset, rows=rows, classes=classes, healthy=dataset.healthy if dataset.healthy in classes else None
     )
-    refuse(checks.problems(dataset, facts) if learning else [])
+    painted = settings.maps and any(row.others.get("origin") for row in rows)  # in the app, where work starts small
+    refuse(checks.problems(dataset, facts, testing=not painted) if learning else [])
     rows, facts = zip(*sorted(usable, key=lambda pair: (pair[1].digest, pair[0].name)), strict=True)
     skipped = (*cohort.skipped, *unusable)
     return replace(cohort, dataset=replace(dataset, rows=rows), facts=facts, skipped=skipped, lost=cohort.lost + lost)

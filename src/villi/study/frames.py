@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from villi.arrays import Array, Indices, Vector
+from villi.data.dataset import Row
 from villi.descriptors.registry import Recipe, recipe_name
 from villi.errors import VilliError
 from villi.grids.encoder import Encoder, Grid
@@ -15,15 +16,17 @@ from villi.grids.view import PLANE
 from villi.jobs import run
 from villi.model.classifier import balanced_accuracy
 from villi.model.evidence import Evidence
-from villi.model.fitting import Fitting, fit_head
+from villi.model.fitting import AnyHead, Fitting, fit_head
 from villi.model.folds import deal_folds
 from villi.model.head import Head
 from villi.model.heads import HeadMapper, familiarity_of
+from villi.model.judging import Judgement
 from villi.model.model import Model
 from villi.model.resolution import LARGEST_WORKING_SIZE
 from villi.scanning.maps import HeatMap
 from villi.study.cohort import Cohort
 from villi.study.heldout import Outcome
+from villi.study.key_frames import IN_A_STUDY, PicturedFrame, key_frame_maps, key_frames
 from villi.study.lesions import MapScore, Tally
 from villi.study.operating import SHARES, HeldOut, OperatingPoint, blends, operating_point
 from villi.study.recordings import Recording, encode, examples
@@ -32,7 +35,7 @@ from villi.study.splits import FOLDS, Fold, Splits, partition
 
 MOST_FAMILIAR = 600  # frames that tell what is familiar
 
-type Heads = Sequence[Sequence[Head]]  # for each method, one or more
+type Heads = Sequence[Sequence[AnyHead]]  # for each method, one or more
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +78,10 @@ class FrameStudy:
             np.intp
         )
 
+    @property
+    def convolutional(self) -> bool:
+        return isinstance(self._heads[0][0], Head)
+
     def model(self) -> Model:
         """Nothing in it rests on rows whose split is test."""
         model = self._model(self._heads, operating_point(self.cohort, self._results, self.settings))
@@ -114,6 +121,20 @@ class FrameStudy:
         tallies, thresholds, patients = zip(*found, strict=True)
         return MapScore(recipe_name(self.encoder.recipe), tallies, thresholds, np.array(patients))
 
+    def key_frames(self) -> list[PicturedFrame]:
+        """Of the first run: each patient's most suspicious frame, as the model of their fold maps it."""
+        found: list[PicturedFrame] = []
+        for fold in self.runs[0]:
+            of_patient: defaultdict[int, list[tuple[Row, Judgement]]] = defaultdict(list)
+            for each, result in fold.results.items():
+                parts = fold.point.wholes(result)
+                judgement = Judgement(parts[:0], parts[:0], parts, result.times)
+                of_patient[self.cohort.groups[each.row]].append((self.cohort.rows[each.row], judgement))
+            frames = [frame for own in of_patient.values() for frame in key_frames(fold.model, own, 1)]
+            share = frames[: -(-IN_A_STUDY // len(self.runs[0]))] if len(found) < IN_A_STUDY else []
+            found += key_frame_maps(fold.model, share, self.cohort.ignore, self.settings.jobs)
+        return found
+
     def _run(self, folds: Sequence[Fold], seed: int) -> tuple[list[Tested], tuple[Heads, dict[Recording, HeldOut]]]:
         """A given split's test rows set nothing: its training rows are dealt into folds of their own."""
         cohort, inner = self.cohort, folds
@@ -121,7 +142,7 @@ class FrameStudy:
             train = folds[0].train
             dealt = partition(deal_folds(cohort.labels[train], cohort.tuning_groups[train], FOLDS, seed))
             inner = [Fold(each.name, train[each.train], train[each.test]) for each in dealt if len(each.train)]
-            inner = inner or [Fold("all", train, train[:0])]
+            inner = inner if inner and len(folds[0].test) else [Fold("all", train, train[:0])]
         heads = self._fit(inner, seed)
         results = [self._hold_out([[head] for head in own], fold.test) for own, fold in zip(heads, inner, strict=True)]
         every, joined = (
@@ -141,7 +162,7 @@ class FrameStudy:
             tested.append(Tested(fold.name, self._model([[head] for head in own], point), point, result, others))
         return tested, (joined, every)
 
-    def _fit(self, folds: Sequence[Fold], seed: int) -> list[list[Head]]:
+    def _fit(self, folds: Sequence[Fold], seed: int) -> list[list[AnyHead]]:
         """For each fold, a head for each method."""
         cohort, layers = self.cohort, range(len(self.encoder.extractors))
         shown = [examples(cohort, self._of(fold.train)) for fold in folds]
@@ -149,7 +170,7 @@ class FrameStudy:
             raise VilliError(f"{cohort.dataset.path}: too few frames show usable tissue to learn from and to test")
         fitting = Fitting(classes=len(cohort.dataset.classes), healthy=None if self.regions else cohort.healthy)
 
-        def fit(job: tuple[int, int]) -> Head:
+        def fit(job: tuple[int, int]) -> AnyHead:
             return fit_head(shown[job[0]], job[1], replace(fitting, seed=seed * len(folds) + job[0]))
 
         work = [(fold, layer) for layer in reversed(layers) for fold in range(len(folds))]
@@ -169,7 +190,12 @@ class FrameStudy:
                 [[each.whole(healthy, share) for share in SHARES] for each in own] for own in maps if own[0].assessed
             ]
             shape = len(wholes), len(self._blends), len(SHARES), len(drawing.classes_)
-            result = HeldOut(np.moveaxis(np.reshape(wholes, shape), 0, 2))
+            times = [
+                (frame.moment.index, frame.moment.seconds)
+                for frame, own in zip(frames, maps, strict=True)
+                if own[0].assessed
+            ]
+            result = HeldOut(np.moveaxis(np.reshape(wholes, shape), 0, 2), times)
             if self.regions:
                 marks = [self.cohort.rows[row].marked(maps[0][0].placement.shape) for row in recording.rows]
                 return replace(result, regions=np.array([[each.within(mark) for mark in marks] for each in maps[0]]))

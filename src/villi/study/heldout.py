@@ -18,6 +18,8 @@ from villi.study.supplied import BASELINE
 from villi.study.trials import Features, Trial
 
 Role = Literal["method", "baseline", "nested"]
+type FoldResult = tuple[Fold, Matrix, Matrix, float]  # with its probabilities, scores and validation
+
 PICKED = "pick the best"
 
 
@@ -35,6 +37,11 @@ class Outcome:
     picks: Mapping[str, int] = field(default_factory=dict)  # how many folds picked each method
     patients: Array | None = None  # as `probabilities`, of each image's patient, where the model pools them itself
     assessed: Array | None = None  # runs × images, where some may have been left without a verdict
+
+    @classmethod
+    def of_folds(cls, name: str, runs: Sequence[Sequence[FoldResult]]) -> Outcome:
+        probabilities, scores, folds, validation = map(np.array, zip(*map(_in_row_order, runs), strict=True))
+        return cls(name, probabilities, scores, folds, validation)
 
     @cached_property
     def predicted(self) -> Array:
@@ -93,12 +100,11 @@ def hold_out(
 
     def outcome(recipe: Recipe, task: Task) -> Outcome:
         runs = [
-            _in_row_order(partition, [done[recipe, task, each, fold] for fold in partition])
+            [(fold, *done[recipe, task, each, fold]) for fold in partition]
             for each, partition in enumerate(partitions[: counts[recipe]])
         ]
-        probabilities, scores, folds, validation = map(np.array, zip(*runs, strict=True))
         role: Role = "baseline" if recipe == (BASELINE,) else "method"
-        return Outcome(recipe_name(recipe), probabilities, scores, folds, validation, role, seconds[recipe])
+        return replace(Outcome.of_folds(recipe_name(recipe), runs), role=role, seconds=seconds[recipe])
 
     return [[outcome(recipe, task) for recipe in recipes] for task in tasks]
 
@@ -128,10 +134,10 @@ def pick_the_best(outcomes: Sequence[Outcome]) -> Outcome:
     )
 
 
-def _in_row_order(folds: Sequence[Fold], results: Sequence[tuple[Matrix, Matrix, float]]) -> list[Array]:
+def _in_row_order(results: Sequence[FoldResult]) -> list[Array]:
+    folds, probabilities, scores, validation = zip(*results, strict=True)
     sizes = [len(fold.test) for fold in folds]
     order: Indices = np.argsort(np.concatenate([fold.test for fold in folds]))
-    probabilities, scores, validation = zip(*results, strict=True)
     names = np.repeat([fold.name for fold in folds], sizes)
     parts = np.concatenate(probabilities), np.concatenate(scores), names, np.repeat(validation, sizes)
     return [part[order] for part in parts]

@@ -17,6 +17,7 @@ from villi.tissue.planes import resized
 
 EACH_PATIENT = 3
 MOST_PICTURED = 90  # which keeps a page to a few megabytes
+IN_A_STUDY = 15
 SIDE = 400  # of a picture
 
 

@@ -24,7 +24,7 @@ SHARES = (
     0.0,
 )  # of cells or of frames; the first wins ties, and the last is the peak
 FOCAL, PEAK = 0, len(SHARES) - 1
-LEAD = 0.75  # the share of the leading method in a blend
+LEAD = 0.85  # the share of the leading method in a blend
 ROUNDING = 1e-6
 
 
@@ -33,6 +33,7 @@ class HeldOut:
     """What heads that have not seen a recording make of it, under each blend."""
 
     wholes: Array  # blends × SHARES × assessed frames × classes
+    times: Sequence[tuple[int, float | None]]  # of those frames
     regions: Array | None = None  # blends × the recording's rows × classes, where those are regions to classify
     tallies: Sequence[Tally] = ()  # one a blend, where every pixel's class is known or marked as unknown
 
@@ -49,7 +50,7 @@ class OperatingPoint:
 
 
 def blends(methods: int) -> list[tuple[float, ...]]:
-    """Each method leading, and each alone, so that joining can always do as well as its best part. The last leads first."""
+    """Each method leading, and each alone, so that joining can always do as well as its best part."""
     if methods == 1:
         return [(1.0,)]
     alone = np.eye(methods)[::-1]
@@ -162,7 +163,7 @@ def _as_asked(pooling: Pooling, wholes: Matrix, labels: Indices, healthy: int | 
 def _asked(diseased: Vector, healthy: Vector, settings: Settings) -> float | None:
     """The threshold that gives the user's sensitivity or false alarms, if they named one."""
     if settings.sensitivity and len(diseased):
-        return -_above(-diseased, settings.sensitivity - ROUNDING) - ROUNDING
+        return -_above(-diseased, 1 - settings.sensitivity + ROUNDING) - ROUNDING
     return _above(healthy, settings.false_alarms) if settings.false_alarms and len(healthy) else None
 
 

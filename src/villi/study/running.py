@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from villi.study.comparison import Comparison, compare, subsets_by
 from villi.study.frames import FrameStudy
 from villi.study.heldout import Outcome, hold_out, tasks_of
 from villi.study.lesions import MapScore
+from villi.study.pipelines import hold_out_pipeline, pipeline_name
 from villi.study.settings import Settings
 from villi.study.splits import Splits, choose_splits
 from villi.study.supplied import BASELINE, size_and_colour
@@ -40,6 +42,7 @@ def run_study(
     settings: Settings,
     *,
     supplied: Mapping[Method, Matrix] | None = None,
+    pipelines: Sequence[Any] = (),
     by: str | None = None,
     journal: Journal | None = None,
 ) -> Study:
@@ -59,6 +62,11 @@ def run_study(
     for task, outcomes in zip(tasks, hold_out(features, splits, whole, tasks, settings), strict=True):
         of_maps = own if task is tasks[0] else [each.healthy_or_not(cohort.healthy or 0) for each in own]
         kept = [_of_rows(each, np.searchsorted(splits.tested, tested)) for each in outcomes]
+        if len(names := list(map(pipeline_name, pipelines))) > len(set(names)):
+            names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
+        kept += (
+            hold_out_pipeline(*pair, cohort, splits, task, settings) for pair in zip(names, pipelines, strict=True)
+        )
         comparisons.append(compare(cohort, task, tested, [*of_maps, *kept], settings, subsets))
     return Study(cohort, splits, comparisons, features, mapped)
 

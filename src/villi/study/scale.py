@@ -13,6 +13,7 @@ from villi.data.sources import Source
 from villi.descriptors.registry import Recipe, learns_textons, recipe_name
 from villi.errors import VilliError
 from villi.journal import Journal
+from villi.model.ensemble import Ensemble
 from villi.model.knn import Knn
 from villi.study.cohort import Cohort
 from villi.study.settings import Settings
@@ -131,7 +132,12 @@ def run_scales(
 
     def right(recipe: Recipe, trial: Trial, test: _Test) -> Vector:
         fitted, tested = features.fit(recipe, trial), features.of(recipe, trial, test.rows)
-        if isinstance(test.experiment, str) and len(recipe) == 1 and isinstance(knn := fitted.members[0], Knn):
+        if (
+            isinstance(test.experiment, str)
+            and len(recipe) == 1
+            and isinstance(fitted, Ensemble)
+            and isinstance(knn := fitted.members[0], Knn)
+        ):
             guesses = fitted.order[np.argmax(knn.votes(recipe[0], tested[0], PAPER_K), axis=2)]
             return (guesses == labels[test.rows]).mean(axis=0)
         return fitted.predict(tested)[0].argmax(axis=1) == labels[test.rows]

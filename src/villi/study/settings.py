@@ -5,16 +5,18 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from villi.descriptors.method import Method
 from villi.errors import VilliError
 from villi.jobs import worker_count
 from villi.model.ensemble import check_settings
+from villi.study.estimators import is_estimator
 
 MOST_RUNS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    classifier: str | None = None  # by default each method's own
+    classifier: Any = None  # a name or a scikit-learn classifier; by default each method's own
     repeats: int | None = None  # ways to deal the patients into folds
     seeds: int = 10  # runs of a method that uses k-means, as in the paper
     leave_one_patient_out: bool = False
@@ -32,7 +34,7 @@ class Settings:
     progress: bool = True
 
     def __post_init__(self) -> None:
-        check_settings(self.classifier, self.seed)
+        check_settings(None if is_estimator(self.classifier) and not self.maps else self.classifier, self.seed)
         worker_count(self.jobs)
         for name in ("repeats", "seeds"):
             if getattr(self, name) is not None and not 1 <= getattr(self, name) <= MOST_RUNS:
@@ -53,6 +55,10 @@ class Settings:
                 "and those on reading data go in layout=villi.Layout(...)"
             )
         return cls(**options, **fixed)
+
+    def classifier_of(self, method: Method) -> str:
+        """Its name, for a report."""
+        return method.classifier if self.classifier is None else " ".join(str(self.classifier).split())
 
     def title(self, text: str) -> str | None:
         """The title of a progress bar, if any are shown."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from villi.arrays import Indices
-from villi.data.checks import patient_advice
+from villi.data.checks import patient_advice, thin_classes
 from villi.data.dataset import Dataset
 from villi.errors import VilliError
 from villi.model.folds import deal_folds
@@ -59,6 +59,9 @@ def choose_splits(cohort: Cohort, settings: Settings) -> Splits:
     rows, groups = cohort.rows, cohort.groups
     unit = "patient" if cohort.has_patients else "image"
     vouched = "" if cohort.has_patients else ", the images being declared independent"
+    if settings.maps and thin_classes(cohort.dataset, cohort.facts):
+        everything = np.arange(len(rows))
+        return Splits("too few patients to test on any", ((Fold("none", everything, everything[:0]),),))
     if settings.leave_one_patient_out:
         return Splits(f"leave one {unit} out{vouched}", (partition(groups + 1),))
     tested = np.array([row.split == "test" for row in rows])

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from villi.arrays import Indices, Matrix
 from villi.data.sources import Source
 from villi.descriptors.extractor import Extractor
@@ -13,6 +15,7 @@ from villi.jobs import run
 from villi.journal import Journal
 from villi.model.ensemble import Ensemble
 from villi.model.predictor import Measured
+from villi.study.estimators import OwnClassifier, is_estimator
 from villi.study.settings import Settings
 
 MOST_VALUES = 1 << 28  # of textons' histograms at a time, which is a gigabyte
@@ -90,8 +93,11 @@ class Features:
             extractors, features, trial.labels[rows], self._groups[rows], classes, self._settings.classifier, trial.seed
         )
 
-    def fit(self, recipe: Recipe, trial: Trial) -> Ensemble:
-        return self.training(recipe, trial).ensemble()
+    def fit(self, recipe: Recipe, trial: Trial) -> Ensemble | OwnClassifier:
+        own = self.training(recipe, trial)
+        if is_estimator(own.classifier):
+            return OwnClassifier.fit(own.classifier, np.hstack(own.features), own.labels, own.groups, own.classes)
+        return own.ensemble()
 
     def seconds(self, recipe: Recipe) -> float | None:
         """The time to measure one image, or None for supplied features."""

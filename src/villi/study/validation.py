@@ -1,5 +1,6 @@
 """Test a saved model on new data, such as another clinic's, at its saved threshold."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from villi.arrays import Indices
 from villi.data import overlap
-from villi.data.dataset import Dataset
+from villi.data.dataset import Dataset, Row
 from villi.data.names import is_marsh
 from villi.data.outside import with_outside
 from villi.descriptors.measure import or_raise
@@ -20,6 +21,7 @@ from villi.scanning.maps import HeatMap
 from villi.study.cohort import Cohort, gather
 from villi.study.comparison import Comparison, compare, subsets_by
 from villi.study.heldout import Outcome
+from villi.study.key_frames import IN_A_STUDY, PicturedFrame, key_frame_maps, key_frames
 from villi.study.lesions import MapScore, Tally
 from villi.study.metrics import Task
 from villi.study.recordings import by_picture, is_trusted, small_truth
@@ -34,6 +36,15 @@ class Validation:
     maps: MapScore | None
     judgements: dict[int, Judgement]  # by row
     shared: int  # images that the model was trained on
+
+    def key_frames(self, model: Model, settings: Settings) -> list[PicturedFrame]:
+        """Each patient's most suspicious frame. Patches have no maps."""
+        of_patient: defaultdict[int, list[tuple[Row, Judgement]]] = defaultdict(list)
+        for row, judgement in self.judgements.items():
+            if judgement.coverage is not None:
+                of_patient[self.cohort.groups[row]].append((self.cohort.rows[row], judgement))
+        frames = [frame for own in of_patient.values() for frame in key_frames(model, own, 1)]
+        return key_frame_maps(model, frames[:IN_A_STUDY], self.cohort.ignore, settings.jobs)
 
 
 def validate(model: Model, dataset: Dataset, settings: Settings, by: str | None) -> Validation:

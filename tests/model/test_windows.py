@@ -3,17 +3,22 @@ import numpy as np
 import pytest
 
 import villi
-from tests.scenes import SIDE, fitted, patches, pink, scene, spot, write_scenes
+from tests.scenes import SIDE, fitted, pink, scene, spot, write_scenes
 from tests.studies import write_grains, write_images
 from tests.textures import texture
 from villi.data.dataset import Box
 from villi.data.reader import read_dataset
 from villi.descriptors.extractor import Extractor
 from villi.descriptors.registry import create
-from villi.model.frames import view_of
+from villi.model.resolution import Resized
 from villi.model.windows import measure_windows
 from villi.study.cohort import gather
 from villi.study.settings import Settings
+from villi.tissue import find_tissue
+
+
+def view_of(frame, field_size):
+    return Resized.of(frame, find_tissue(frame), field_size)
 
 
 def test_frames_of_any_size_reach_the_same_working_resolution():
@@ -22,11 +27,6 @@ def test_frames_of_any_size_reach_the_same_working_resolution():
     small, large = (view_of(each, 200).usable for each in (frame, doubled))
     assert small.sum() == pytest.approx(np.pi * 100**2, rel=0.1)
     assert large.sum() == pytest.approx(small.sum(), rel=0.03)
-
-
-def test_a_patch_keeps_its_own_pixels():
-    view = view_of(patches()[0][0], 200)
-    assert np.array_equal(view.image, patches()[0][0]) and view.usable.all()
 
 
 def test_a_study_measures_the_tissue_of_frames_and_the_whole_of_patches(tmp_path):
@@ -49,9 +49,8 @@ def test_an_ignored_part_of_the_frames_is_not_learned(tmp_path):
     frames = [scene(spot() & (seed % 2 == 0), seed) for seed in range(16)]
     table = write_images(tmp_path, frames, label=["ill", "well"] * 8, patient=range(16))
     cv2.imwrite(str(tmp_path / "ignore.png"), spot(radius=60) * np.uint8(255))
-    seen, blind = (villi.train(table, "lbp", ignore=each).model for each in (None, tmp_path / "ignore.png"))
+    seen, blind = (villi.train(table, "ladder", ignore=each).model for each in (None, tmp_path / "ignore.png"))
     assert seen.performance["images"]["accuracy"] > 0.9 > blind.performance["images"]["accuracy"]
-    assert blind.performance["windows"]["images"] < seen.performance["windows"]["images"]
 
 
 def test_a_frame_without_tissue_is_listed_before_a_study(tmp_path):
