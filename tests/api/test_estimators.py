@@ -159,7 +159,7 @@ def test_masks_that_a_scorer_drops_are_missed_and_those_in_alpha_are_not(recwarn
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: villi.check(IMAGES), "expected the path"),
+        (lambda: villi.check(IMAGES), "or the path of a file"),
         (lambda: villi.predict(villi.TextureClassifier(), "a.png"), "can `save`"),
         (lambda: villi.evaluate("labels.csv", n_jobs=2), "no option 'n_jobs'.* jobs"),
         (lambda: villi.train("labels.csv", repeats=2), "no option 'repeats'"),

@@ -83,7 +83,9 @@ def evaluate(
     `outside`, `sensitivity`, `false_alarms`, `prevalence`, `leave_one_patient_out`, `independent_images`, `ignore`,
     `skip_bad`, `anonymous`, `seed`, `jobs` and `progress`.
     """
-    given = [methods] if isinstance(methods, str | Method | type) or is_estimator(methods) else list(methods or [])
+    given: list[Any] = (
+        [methods] if isinstance(methods, str | Method | type) or is_estimator(methods) else list(methods or [])
+    )
     pipelines, named = (
         [each for each in given if is_estimator(each)],
         [each for each in given if not is_estimator(each)],

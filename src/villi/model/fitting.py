@@ -48,7 +48,7 @@ def _sampled(examples: Sequence[Example], seed: int) -> list[tuple[Example, int]
 
 
 def _bags(example: Example, variant: int, layer: int, fitting: Fitting) -> Iterator[tuple[Matrix, int]]:
-    """Places × features, and their label. A marked frame is a bag for each class, of the places that hold most of it."""
+    """Places × features, and their label. A marked frame is a bag for each class, of the places with most of it."""
     found: dict[int, list[Matrix]] = {}
     for grid in (frame[variant] for frame in example.frames):
         shares = example.target(grid, (PLACES, PLACES, fitting.classes)).reshape(PLACES**2, -1)
