@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
+from tests.scenes import scene
 from tests.textures import texture
 from tests.tissue.lettering import lettered, trials
 from villi.data.images import read_image
@@ -101,3 +102,10 @@ def test_synthetic_patches_stay_whole():
 def test_real_patches_stay_recognisable(real_data, name):
     kept = [exportable(read_image(path)).mean() for path in sorted((real_data / name).rglob("*.png"))[::30]]
     assert np.mean(kept) > 0.99
+
+
+def test_white_letters_on_a_coarse_bright_texture_are_blanked():
+    picture, ink = scene(), np.zeros(scene().shape[:2], np.uint8)
+    for canvas in picture, ink:
+        cv2.putText(canvas, "NO PATIENT", (70, 215), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255,) * 3, 1, cv2.LINE_AA)
+    assert not exportable(picture)[ink > 127].any()

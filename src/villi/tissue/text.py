@@ -18,6 +18,7 @@ CROWDED = 85  # of 255 pixels are strokes in a usual word; in a faint or short o
 WIDE, LEVEL = 1.3, 5  # a line of text is this many times as long as high, and usually level to these degrees
 SURE = 0.88  # such a line with this score is text, unless it is large; any other must be legible
 MARGIN = 0.5  # heights of a line, at each end, since the detector drops brackets and faint last letters
+WHITENESS = (255 * np.linspace(0, 1, 256) ** 3).astype(np.uint8)
 
 
 class View(NamedTuple):
@@ -26,10 +27,11 @@ class View(NamedTuple):
     zoom: float
     contrast: float | None  # of the detail, with the shading taken out: this shows white letters on pale tissue
     pixels: int  # at most; the zoom is lowered to fit
+    whiteness: bool = False  # show only how near to white each pixel is, which takes out a coarse, bright texture
 
 
 QUICK = View(1, 2, 70_000)
-WHOLE = View(1, None, 600_000), View(1, 4, 600_000)
+WHOLE = View(1, None, 600_000), View(1, 4, 600_000), View(1, None, 600_000, whiteness=True)
 CLOSE = View(2, None, 600_000), View(2, 2, 600_000)
 
 
@@ -88,6 +90,8 @@ def _look(rgb: Array, places: Region, view: View) -> list[Line]:
     lines = []
     for x, y, width, height in boxes:
         part = resized(rgb[y : y + height, x : x + width], min(zoom, 1))
+        if view.whiteness:
+            part = cv2.cvtColor(cv2.LUT(part.min(axis=2), WHITENESS), cv2.COLOR_GRAY2RGB)
         if view.contrast:
             part = cv2.addWeighted(part, view.contrast, cv2.medianBlur(part, 15), -view.contrast, 128)
         part = resized(part, max(zoom, 1))
