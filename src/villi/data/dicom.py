@@ -34,7 +34,8 @@ END_OF_IMAGE = b"\xff\xd9"  # closes JPEG, JPEG-LS and JPEG 2000 alike
 STARTS_OF_IMAGE = (b"\xff\xd8\xff", b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP  ")
 ITEM_HEADER = 8
 MOST_INFLATED = 256 * 2**20  # bytes
-BARE_SYNTAXES = {  # of a file that states none, by whether pydicom found it implicit and little-endian
+# of a file that states none, by whether pydicom found it implicit and little-endian
+BARE_SYNTAXES: dict[tuple[bool | None, bool | None], str] = {
     (True, True): uid.ImplicitVRLittleEndian,
     (False, True): uid.ExplicitVRLittleEndian,
     (False, False): uid.ExplicitVRBigEndian,
@@ -189,7 +190,7 @@ def _windowed(values: Array, header: pydicom.Dataset) -> Image:
     if header.get("VOILUTSequence"):
         return full_range(apply_voi(np.rint(values).astype(int), header), header.VOILUTSequence[0].LUTDescriptor[2])
     window = pydicom.Dataset(dict(header[0x00281050:0x00281057].items()))
-    window.update({"PhotometricInterpretation": "MONOCHROME2", "BitsStored": 16, "PixelRepresentation": 0})
+    window.PhotometricInterpretation, window.BitsStored, window.PixelRepresentation = "MONOCHROME2", 16, 0
     window.RescaleSlope, window.VOILUTFunction = None, header.get("VOILUTFunction") or "LINEAR"
     with np.errstate(over="ignore"):  # far below a sigmoid's centre
         return np.rint(apply_windowing(values, window)).astype(np.uint16)

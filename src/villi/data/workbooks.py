@@ -100,7 +100,8 @@ def _ods(archive: zipfile.ZipFile) -> list[Rows]:
     styles = root.iterfind(".//{*}style")
     hidden = {_stated(style, "name") for style in styles if any(_stated(part, "display") == "false" for part in style)}
     tables = [table for table in root.iterfind(".//{*}table") if _stated(table, "style-name") not in hidden]
-    return [_unmerged(rows(table, merges := []), merges) for table in tables]
+    merges: list[list[Any]] = [[] for _ in tables]
+    return [_unmerged(rows(table, own), own) for table, own in zip(tables, merges, strict=True)]
 
 
 def _ods_text(cell: Any) -> str:

@@ -1,4 +1,4 @@
-"""Train the network of a head by gradient descent, on marked frames and on bags beside them."""
+"""Train the network of a head by gradient descent, on marked frames and on healthy ones."""
 
 from collections.abc import Generator, Sequence
 
@@ -10,15 +10,13 @@ from villi.model.calibration import softmax
 from villi.model.classifier import even_weights
 from villi.model.examples import Example, Fitting
 from villi.model.head import Head, Weights
-from villi.model.pooling import pooled, suspicion
+from villi.model.pooling import suspicion
 
 BATCH = 8  # frames
 PASSES, FEWEST_STEPS, MOST_STEPS = 4, 60, 320  # over the grids, within these limits
 RATE, WARM_UP = 6e-3, 0.07  # Adam's largest step, and the share of the steps that rise to it
 DECAY, MOMENTA = 0.05, (0.9, 0.99)
 OVERLAP = 1.5  # the weight of the Dice loss beside the log loss
-ROUNDS = 4  # after each, the frames of a diseased bag are weighed again
-RANKED_SHARE = 0.1  # of a frame's cells, by which it is weighed
 MOST_STANDARDISED = 100  # grids that the features' spread is taken from
 
 
@@ -35,15 +33,13 @@ def fit_network(examples: Sequence[Example], layer: int, fitting: Fitting, start
     chances = even_weights(*(np.array([getattr(each, name) for each in examples]) for name in ("label", "group")))
     adam = _adam(head.weights, steps)
     next(adam)
-    for number, draws in enumerate(np.array_split(_drawn(chances, steps, random), ROUNDS)):
-        shares = {each: _blame(head, layer, examples[each], healthy if number else None) for each in np.unique(draws)}
-        for batch in draws:
-            frames = [examples[each].frames[random.choice(len(shares[each]), p=shares[each])] for each in batch]
-            grids = [frame[random.integers(len(frame))] for frame in frames]
-            scores, backward = head.forward([grid.layers[layer] for grid in grids], random)
-            parts = zip(scores, grids, batch, strict=True)
-            slopes = [_slopes(own, examples[each], grid, healthy) for own, grid, each in parts]
-            adam.send(backward(np.array(slopes, np.float32) / BATCH))
+    for draws in _drawn(chances, steps, random):
+        batch = [examples[each] for each in draws]
+        frames = [each.frames[random.integers(len(each.frames))] for each in batch]
+        grids = [frame[random.integers(len(frame))] for frame in frames]
+        scores, backward = head.forward([grid.layers[layer] for grid in grids], random)
+        slopes = [_slopes(*each, healthy) for each in zip(scores, batch, grids, strict=True)]
+        adam.send(backward(np.array(slopes, np.float32) / BATCH))
     return head
 
 
@@ -51,15 +47,6 @@ def _drawn(chances: Vector, steps: int, random: np.random.Generator) -> Array:
     """Steps × BATCH examples, each as often as its chance says."""
     places = (np.arange(steps * BATCH) + random.random()) / (steps * BATCH) * chances.sum()
     return random.permutation(np.searchsorted(np.cumsum(chances), places).clip(max=len(chances) - 1)).reshape(steps, -1)
-
-
-def _blame(head: Head, layer: int, example: Example, healthy: int | None) -> Vector:
-    """How often to show each frame of a bag: a diseased one by how far it stands out, and any other evenly."""
-    if len(example.frames) == 1 or healthy in (None, example.label):
-        return np.full(len(example.frames), 1 / len(example.frames))
-    maps = (head.scores(frame[0].layers[layer]) for frame in example.frames)
-    wholes = [pooled(each.reshape(-1, each.shape[2]), healthy, RANKED_SHARE) for each in maps]
-    return softmax(suspicion(np.array(wholes, np.float64), healthy))
 
 
 def _slopes(scores: Array, example: Example, grid: Grid, healthy: int | None) -> Array:
@@ -71,11 +58,10 @@ def _slopes(scores: Array, example: Example, grid: Grid, healthy: int | None) ->
     by_cell = (found * known - target) / known.sum()
     if healthy is None:
         return by_cell
-    if example.truth is None:
+    if example.truth is None:  # a healthy frame is as wrong as its most suspicious places
         weights = known * softmax(suspicion(scores, healthy).ravel()).reshape(known.shape) + 1e-30
         weights /= weights.sum()
-        by_frame = weights * (softmax((weights * scores).sum(axis=(0, 1))) - np.eye(scores.shape[-1])[example.label])
-        return by_frame + by_cell * (example.label == healthy)
+        return by_cell + weights * (softmax((weights * scores).sum(axis=(0, 1))) - np.eye(scores.shape[-1])[healthy])
     well = found[..., healthy, None]
     marked, lesion = (1 - well) * known, known - target[..., healthy, None]
     overlap, total = 2 * (marked * lesion).sum() + 1, marked.sum() + lesion.sum() + 1

@@ -1,5 +1,6 @@
 """Fit the kind of head that the labels can teach."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -13,7 +14,7 @@ from villi.model.linear_head import PLACES, LinearHead, places
 
 __all__ = ["AnyHead", "Example", "Fitting", "fit_head"]
 
-FEWEST_MARKED = 8  # frames with a marked lesion that keep a network from learning bags by heart
+FEWEST_MARKED = 8  # frames with a disease marked, that teach more than that disease's bags do
 MOST_FRAMES = 3000  # that a linear head learns from; they take 700 MB
 
 type AnyHead = Head | LinearHead
@@ -22,11 +23,14 @@ type AnyHead = Head | LinearHead
 def fit_head(examples: Sequence[Example], layer: int, fitting: Fitting, start: AnyHead | None = None) -> AnyHead:
     """On one method's `layer` of the grids. Classes weigh equally, and so do the groups within a class.
 
+    A network learns only from cells whose class is known, since a bag's disease would spread over its whole frames.
     `start` is an earlier head for a network to go on from.
     """
-    marked = [each.truth is not None for each in examples if each.label != fitting.healthy]
-    if any(each.truth is not None for each in examples) and (all(marked) or sum(marked) >= FEWEST_MARKED):
-        return fit_network(examples, layer, fitting, start if isinstance(start, Head) else None)
+    marked = Counter(each.label for each in examples if each.truth is not None)
+    known = [each for each in examples if each.truth is not None or fitting.healthy in (None, each.label)]
+    unplaced = {each.label for each in examples if each.truth is None} - {fitting.healthy}
+    if marked and all(marked[label] >= FEWEST_MARKED for label in unplaced if fitting.healthy is not None):
+        return fit_network(known, layer, fitting, start if isinstance(start, Head) else None)
     bags = [
         (*bag, each.group)
         for each, variant in _sampled(examples, fitting.seed)

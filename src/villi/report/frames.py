@@ -41,7 +41,7 @@ def _learning(study: Study, others: bool, settings: Settings) -> str:
     first = study.mapped[0]
     head = "linear head was trained on whole labels, by multiple-instance learning"
     if first.convolutional:
-        head = "convolutional head was trained on the masks or boxes, and on whole labels where there were none"
+        head = "convolutional head was trained on the masks or boxes, and on healthy frames"
     aim = "the least log loss with classes weighted equally"
     if settings.sensitivity or settings.false_alarms:
         aim = (
