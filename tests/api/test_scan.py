@@ -49,6 +49,9 @@ def test_the_command_maps_frames_finishes_the_rest_and_exits_1(model, tmp_path):
     first, found = ill["targets"][0], np.load(tmp_path / "out" / ill["map"])
     assert spot()[first["y"], first["x"]] and (first["frame"], first["label"]) == (0, "lesion")
     assert found["probabilities"].shape == (SIDE, SIDE, 2) and found["classes"].tolist() == ["healthy", "lesion"]
+    whole = villi.heat_map(model, scene(spot()))
+    for name in "suspicion", "probabilities":
+        np.testing.assert_allclose(found[name], getattr(whole, name), atol=0.005)
     assert found["suspicion"][first["y"], first["x"]] == pytest.approx(first["probability"], abs=0.01)
     assert [each["predicted"] for each in villi.predict(model, tmp_path / "data").to_dict()["predictions"][:2]] == [
         "lesion",

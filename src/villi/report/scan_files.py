@@ -21,6 +21,7 @@ from villi.scanning.maps import HeatMap
 from villi.scanning.timeline import Timeline
 
 LESIONS = "lesions"  # the folder of the data set
+BAND = 64  # rows
 STEPS = 1024  # of a saved probability; the digits past these mean nothing, and would not compress
 
 
@@ -107,32 +108,30 @@ def _within(name: str) -> str:
 
 
 def _npz(found: HeatMap) -> bytes:
-    """As `np.savez_compressed` would write it, but at the quickest level, and with one array in memory at a time."""
-    content = io.BytesIO()
+    """As `np.savez_compressed` would write it, but at the quickest level, and with no whole map in memory."""
+    healthy, shape, content = found.model.healthy, found.evidence.placement.shape, io.BytesIO()
+    maps = {"probabilities": (found.plane, "<f2")}
+    maps |= {} if healthy is None else {"suspicion": (1 - found.plane[..., healthy], "<f4")}
+    others = {"assessed": found.assessed, "classes": found.classes, "synthetic": found.model.synthetic}
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, array in _arrays(found):
+        for name, (plane, kind) in maps.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                np.save(file, array)
-            del array
+                header = {"descr": kind, "fortran_order": False, "shape": shape + plane.shape[2:]}
+                np.lib.format.write_array_header_1_0(file, header)
+                file.writelines(band.astype(kind).tobytes() for band in _bands(found, plane))
+        for name, value in others.items():
+            with archive.open(f"{name}.npy", "w") as file:
+                np.save(file, np.asarray(value))
     return content.getvalue()
 
 
-def _arrays(found: HeatMap) -> Iterator[tuple[str, Array]]:
-    placement, healthy, left_out = found.evidence.placement, found.model.healthy, ~found.assessed
-
-    def in_frame(plane: Array) -> Array:
-        whole = placement.pasted(plane * np.float32(STEPS))
-        np.rint(whole, out=whole)
-        whole /= STEPS
-        whole[left_out] = np.nan
-        return whole
-
-    if healthy is not None:
-        yield "suspicion", in_frame(1 - found.plane[..., healthy])
-    probabilities = np.empty((*placement.shape, len(found.classes)), np.float16)
-    for place in range(len(found.classes)):
-        probabilities[..., place] = in_frame(found.plane[..., place])
-    yield "probabilities", probabilities
-    yield "assessed", found.assessed
-    yield "classes", np.array(found.classes)
-    yield "synthetic", np.array(found.model.synthetic)
+def _bands(found: HeatMap, plane: Array) -> Iterator[Array]:
+    """A plane over the placement's box, in the frame's own pixels, a few rows at a time."""
+    box, layers = found.evidence.placement.box, cv2.split(plane * np.float32(STEPS))
+    step = np.divide(box[2:], len(plane))
+    for top in range(0, len(found.assessed), BAND):
+        assessed = found.assessed[top : top + BAND]
+        matrix = np.column_stack([np.diag(step), step / 2 - 0.5 + (box.x, box.y - top)])
+        size = assessed.shape[::-1]
+        bands = [np.rint(cv2.warpAffine(each, matrix, size, borderMode=cv2.BORDER_REPLICATE)) for each in layers]
+        yield cv2.merge([np.where(assessed, band / STEPS, np.nan) for band in bands])
