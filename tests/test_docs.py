@@ -7,7 +7,6 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from PIL import Image
 
 from docs.generate import refreshed
 from tests.studies import read_table, villi_command
@@ -48,27 +47,22 @@ def test_a_false_claim_in_an_example_is_found():
     assert false_claims([example]) == ["wrong is 2 × 2, not 3 × W"]
 
 
-def test_the_tutorial_leads_from_a_folder_to_a_heat_map(tmp_path):
+def test_the_tutorial_leads_from_videos_to_a_study_and_maps(tmp_path):
     book = openpyxl.Workbook()
     for row in ["Biopsies, spring"], [], ["ID", "Marsh"]:
         book.active.append(row)
-    for folder in "photos", "new":
-        (tmp_path / folder).mkdir()
-    for number in range(25):
-        patient, grade = f"P{number // 2:03}", ("0", "3c")[number // 2 % 2]
-        frame = synthetic.frame(f"Marsh {grade}", width=320, height=280, seed=number)
-        Image.fromarray(frame.image).save(
-            tmp_path / ("photos" if number < 24 else "new") / f"{patient}_{number % 2}.jpg", quality=95
-        )
-        if number % 2:
-            book.active.append([patient, 0 if grade == "0" else grade])
+    for row in read_table(sheet := synthetic.write_clinic(tmp_path / "videos", patients=7, frames=3))[:-1]:
+        book.active.append([row["patient"], row["label"].removeprefix("Marsh ")])
     book.save(tmp_path / "biopsies.xlsx")
+    sheet.unlink()
+    (tmp_path / "new").mkdir()
+    (tmp_path / "videos" / "P07.mp4").rename(tmp_path / "new" / "P07.mp4")
     for line in "".join(blocks(ROOT / "docs" / "tutorial.md", "sh")).splitlines():
         done = villi_command(*shlex.split(line)[1:], cwd=tmp_path)
         assert done.returncode == 0, done.stderr
-    assert json.loads((tmp_path / "results" / "results.json").read_text())["patients"] == 12
+    assert json.loads((tmp_path / "study" / "results.json").read_text())["patients"] == 6
     assert len(read_table(tmp_path / "predictions.csv")) == 1
-    assert len(list((tmp_path / "maps").glob("*.png"))) == 1
+    assert len(read_table(next((tmp_path / "maps").glob("*-timeline.csv")))) == 3
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
