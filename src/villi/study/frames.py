@@ -66,7 +66,7 @@ class FrameStudy:
                 for each in self.recordings
             )
         )
-        self._blends = blends(len(recipe))
+        self._blends = blends(len(recipe), self.by_masks)
         runs = [self._run(folds, settings.seed + repeat) for repeat, folds in enumerate(splits.partitions)]
         self.runs = [tested for tested, _ in runs]
         self._heads, self._results = runs[0][1]

@@ -49,14 +49,15 @@ class OperatingPoint:
         return result.wholes[self.blend, SHARES.index(self.frame.share)]
 
 
-def blends(methods: int) -> list[tuple[float, ...]]:
-    """Each method leading, and each alone, so that joining can always do as well as its best part."""
-    if methods == 1:
-        return [(1.0,)]
-    alone = np.eye(methods)[::-1]
-    return [
-        tuple(each) for each in np.vstack([LEAD * alone + (1 - LEAD) * (1 - alone) / (methods - 1), alone]).tolist()
-    ]
+def blends(methods: int, by_masks: bool) -> list[tuple[float, ...]]:
+    """The methods together, and each alone, so that joining can always do as well as its best part.
+
+    After whole labels they weigh the same. After masks one leads, since an even blend blurs the better outlines.
+    """
+    alone, lead = np.eye(methods)[::-1], LEAD if by_masks else 1 / methods
+    together = lead * alone + (1 - lead) * (1 - alone) / (methods - 1 or 1)
+    shares = np.vstack([together / together.sum(axis=1, keepdims=True), alone]).round(6)
+    return list(dict.fromkeys(map(tuple, shares.tolist())))
 
 
 def operating_point(cohort: Cohort, results: Mapping[Recording, HeldOut], settings: Settings) -> OperatingPoint:
