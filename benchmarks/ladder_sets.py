@@ -21,11 +21,12 @@ COLUMNS = ["KTH-TIPS, across scales", "KTH-TIPS, 4× apart", "Laryngeal", "CUReT
 @dataclass(frozen=True)
 class Set:
     folder: Path
+    part: str = "image == image"  # a query on its table
 
     @cached_property
     def rows(self) -> pd.DataFrame:
         """In the order of the images' digests, as the commands have them."""
-        rows = pd.read_csv(self.folder / "labels.csv")
+        rows = pd.read_csv(self.folder / "labels.csv").query(self.part)
         rows["image"] = [villi.read_image(self.folder / name) for name in rows["image"]]
         return rows.iloc[np.argsort([as_pixels(image).digest.hex() for image in rows["image"]], kind="stable")]
 
@@ -78,17 +79,17 @@ def features_of(method: str, of: Set) -> Matrix:
     return describe(method, of["image"])
 
 
-def fit(method: str, features: Matrix, labels: Indices, classifier: str | None = None, seed: int = 0) -> Ensemble:
+def fit(method: str, features: Matrix, labels: Indices, classifier: str | None = None) -> Ensemble:
     """As the commands do where no patients are known."""
     groups, classes = np.arange(len(labels)), labels.max() + 1
     return Ensemble.fit(
-        parse_recipe(method), [features], labels, groups, classes=classes, classifier=classifier, seed=seed
+        parse_recipe(method), [features], labels, groups, classes=classes, classifier=classifier, seed=0
     )
 
 
-def learner(method: str, classifier: str | None = None, seed: int = 0) -> Learner:
+def learner(method: str, classifier: str | None = None) -> Learner:
     def learn(features: Matrix, labels: Indices) -> Callable[[Matrix], Indices]:
-        fitted = fit(method, features, labels, classifier, seed)
+        fitted = fit(method, features, labels, classifier)
         return lambda queries: fitted.predict([queries])[0].argmax(axis=1)
 
     return learn

@@ -1,9 +1,9 @@
-"""The tables and the picture of docs/ladder.md: `python -m benchmarks.ladder_study DATA_FOLDER`."""
+"""What makes `ladder` work, and the picture of docs/ladder.md: `python -m benchmarks.ladder_study DATA_FOLDER`."""
 
 import argparse
 import time
 import tracemalloc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -20,55 +20,15 @@ from threadpoolctl import threadpool_limits
 from benchmarks.ladder_picture import draw
 from benchmarks.ladder_sets import COLUMNS, Learner, Set, Sets, describe, features_of, fit, learner, percents
 from benchmarks.markdown import figure, table
-from benchmarks.timing import best_times
-from villi import synthetic
-from villi.arrays import Array, Image, Matrix
+from villi.arrays import Array, Matrix
 from villi.data.collection import as_sources
-from villi.data.pixels import as_pixels
 from villi.descriptors.ladder import Ladder
-from villi.descriptors.sample import Sample
 from villi.model import rung_space, rungs
 from villi.study.zoom import ZOOMS, Zoomed
 
 LADDER = Ladder()
 UNSEEN_MATERIALS = ["aluminium_foil", "corduroy"]
 ladder_features = partial(features_of, "ladder")
-
-
-def accuracy(sets: Sets, methods: Sequence[str]) -> str:
-    rows = [[f"`{name}`", *sets.accuracies(partial(features_of, name), learner(name))] for name in methods]
-    return table(["Method", *COLUMNS], rows)
-
-
-def robustness(sets: Sets, methods: Sequence[str]) -> str:
-    def turned(image: Image, degrees: float) -> Image:
-        size = image.shape[1::-1]
-        turn = cv2.getRotationMatrix2D([(side - 1) / 2 for side in size], degrees, 1)
-        return cv2.warpAffine(image, turn, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
-
-    def noisy(image: Image, deviation: float) -> Image:
-        return (image / 255 + np.random.default_rng(image.sum()).normal(0, deviation / 255, image.shape)).clip(0, 1)
-
-    def compressed(image: Image, quality: int) -> Image:
-        stored = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
-        return cv2.imdecode(stored, cv2.IMREAD_COLOR)[..., ::-1]
-
-    changes: dict[str, Callable[[Image], Image]] = {
-        "None": np.asarray,
-        "Quarter turn": np.rot90,
-        **{f"Turned by {degrees}°": partial(turned, degrees=degrees) for degrees in (20, 45)},
-        **{f"Exposure × {gain}": partial(cv2.convertScaleAbs, alpha=gain) for gain in (0.6, 1.3)},
-        **{f"Defocus, σ = {blur} px": partial(cv2.GaussianBlur, ksize=(0, 0), sigmaX=blur) for blur in (1, 2)},
-        **{f"Noise, {level} of 255": partial(noisy, deviation=level) for level in (2, 5)},
-        **{f"JPEG, quality {quality}": partial(compressed, quality=quality) for quality in (75, 40)},
-    }
-    tissue, columns = sets.laryngeal, []
-    train, test = tissue["fold"] != 3, np.flatnonzero(tissue["fold"] == 3)[::2]
-    for name in methods:
-        predict = learner(name)(features_of(name, tissue)[train], tissue.labels[train])
-        guesses = [predict(describe(name, list(map(change, tissue["image"][test])))) for change in changes.values()]
-        columns.append(percents(np.mean(guesses == tissue.labels[test], axis=1)))
-    return table(["Change", *(f"`{name}`" for name in methods)], zip(changes, *columns, strict=True))
 
 
 def ablation(sets: Sets) -> str:
@@ -96,14 +56,6 @@ def ablation(sets: Sets) -> str:
         row("256 landmarks", change=patch.object(rung_space, "LANDMARKS", 256)),
     ]
     return table(["Design", *COLUMNS], rows)
-
-
-def seeds(sets: Sets) -> str:
-    found = [sets.accuracies(ladder_features, learner("ladder", seed=seed)) for seed in range(5)]
-    return table(
-        ["Seeds", *COLUMNS],
-        [["0 to 4", *("{} to {}".format(*np.sort(each)[[0, -1]]) for each in np.array(found, float).T)]],
-    )
 
 
 def classifiers(sets: Sets) -> str:
@@ -187,32 +139,15 @@ def scaling(sets: Sets) -> str:
     return table(["Patches", "Fit, s", "Features, MB", "Fit's peak beyond those, MB"], rows)
 
 
-def speed(sets: Sets) -> str:
-    frame = synthetic.frame().image
-    member = fit("ladder", ladder_features(sets.laryngeal), sets.laryngeal.labels).members[0]
-    patches = [view.image for view in synthetic.study(patients=4, views=8)]
-
-    def scan() -> None:
-        features = LADDER.measure_windows(Sample(as_pixels(frame)), 128, 64)[1]
-        member.judge(LADDER, features)
-
-    lone, whole = best_times([partial(describe, "ladder", patches), scan], fewest=20)
-    rows = [["A 128×128 colour patch", figure(1000 * lone / len(patches))]]
-    return table(["Work", "ms"], [*rows, ["A 620×530 frame, measured and classified", figure(1000 * whole)]])
-
-
 def main() -> None:
-    compared = {each.__name__: each for each in (accuracy, robustness)}
-    own = {each.__name__: each for each in (seeds, ablation, classifiers, across_scales, on_tissue, scaling, speed)}
+    own = {each.__name__: each for each in (ablation, classifiers, across_scales, on_tissue, scaling)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.ladder_study", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of the public data sets")
-    parser.add_argument("--only", nargs="+", choices=[*compared, *own, "picture"], help="by default, everything")
-    parser.add_argument("--methods", nargs="+", default=["ladder", "dinov2"], help="for the first two tables")
+    parser.add_argument("--only", nargs="+", choices=[*own, "picture"], help="by default, everything")
     parser.add_argument("--picture", type=Path, default=Path("ladder.png"), help="where to draw it")
     options = parser.parse_args()
     sets = Sets.under(options.data)
-    sections = {name: partial(each, sets, options.methods) for name, each in compared.items()}
-    sections |= {name: partial(each, sets) for name, each in own.items()} | {"picture": partial(draw, options.picture)}
+    sections = {name: partial(each, sets) for name, each in own.items()} | {"picture": partial(draw, options.picture)}
     cv2.setNumThreads(0)
     for name in options.only or sections:
         with threadpool_limits(1):

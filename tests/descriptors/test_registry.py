@@ -6,7 +6,7 @@ from villi.errors import VilliError
 
 def test_the_groups():
     assert len(method_names("paper")) == 24
-    assert set(method_names()) - set(method_names("all")) == {"dinov2", "resnet50"}
+    assert set(method_names()) - set(method_names("all")) == {"dinov2", "dinov2-layers", "resnet50"}
     assert [recipe_name(recipe) for recipe in parse_recipes(["lbp", "paper"])].count("lbp") == 1
     assert len(parse_recipe("paper")) == 24
 

@@ -20,7 +20,15 @@ from villi.data.overlap import sketch
 from villi.data.survey import Facts, survey
 from villi.descriptors.extractor import Extractor
 from villi.descriptors.measure import measure, or_raise, prepare
-from villi.descriptors.registry import DEFAULT, Choice, Recipe, learns_textons, parse_recipe, with_parameters
+from villi.descriptors.registry import (
+    DEFAULT,
+    Choice,
+    Recipe,
+    as_classified,
+    learns_textons,
+    parse_recipe,
+    with_parameters,
+)
 from villi.errors import VilliError
 from villi.model.classifier import balanced_accuracy
 from villi.model.ensemble import check_settings
@@ -167,7 +175,7 @@ class TextureClassifier(ClassifierMixin, MethodEstimator):
         """
         if y is None:
             raise VilliError("a classifier requires y to be passed, but the target y is None")
-        recipe, sources = self._recipe(), as_sources(_images(X), masks)
+        recipe, sources = as_classified(self._recipe(), self.classifier), as_sources(_images(X), masks)
         classes, labels = _numbered(_flat(y), "labels", len(sources))
         groups = _column(X, "patient") if groups is None else groups
         if groups is None and self._cloned and not get_config()["enable_metadata_routing"]:

@@ -82,11 +82,17 @@ class Network(DirectMethod):
             if each[0].size > 1
         ]
 
+    def sides(self, sample: Sample, size: float) -> list[int]:
+        """The width and the height that keep the image's shape, at about the area of a square of this side."""
+        height, width = sample.levels.shape[-3:-1]
+        zoom = size / (height * width) ** 0.5
+        return [self.stride * max(1, round(zoom * side / self.stride)) for side in (width, height)]
+
     def input(self, sample: Sample, sides: Sequence[int] | None = None) -> Array:
         """N×H×W×3, standardised. Without a width and a height, it has the area that `size` asks for."""
         *_, height, width, channels = sample.levels.shape
         zoom = (sides[0] if sides else self.size) / (height * width) ** 0.5
-        sides = sides or [self.stride * max(1, round(zoom * side / self.stride)) for side in (width, height)]
+        sides = sides or self.sides(sample, self.size)
         interpolation = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
         planes = np.stack([cv2.resize(plane, sides, interpolation=interpolation) for plane in sample.channels])
         colours = as_colour(planes.reshape(-1, channels, *planes.shape[1:]).swapaxes(0, 1))

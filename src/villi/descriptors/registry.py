@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -49,9 +49,12 @@ OTHERS = {
 }
 DEEP = {  # need the `deep` extra and a download, so they are in no group
     "dinov2": "deep.Dinov2",
+    "dinov2-layers": "joined.Dinov2Layers",
     "resnet50": "deep.Resnet50",
 }
 CLASSES = PAPER | OTHERS | DEEP
+JOINED = "ladder+dinov2"  # on patches; see `as_classified`
+STORED = CLASSES | {JOINED: "joined.LadderDinov2"}  # all that a model file may name
 GROUPS = {"paper": tuple(PAPER), "all": (*PAPER, *OTHERS)}
 DEFAULT = "ladder"
 
@@ -67,11 +70,11 @@ def method_names(group: str | None = None) -> list[str]:
 
 
 def method_class(name: str) -> type[Method]:
-    if name not in CLASSES:
+    if name not in STORED:
         close = difflib.get_close_matches(name, [*CLASSES, *GROUPS], n=1)
         hint = f"did you mean {close[0]!r}? " if close else ""
         raise VilliError(f"unknown method {name!r}; {hint}`villi methods` lists them all")
-    module, _, attribute = CLASSES[name].partition(".")
+    module, _, attribute = STORED[name].partition(".")
     return getattr(import_module(f"villi.descriptors.{module}"), attribute)
 
 
@@ -114,6 +117,19 @@ def parse_recipes(choices: Choice | Iterable[Choice] | None) -> list[Recipe]:
     return recipes
 
 
+def as_classified(recipe: Recipe, classifier: object) -> Recipe:
+    """The methods that are measured to classify patches. `ladder` and DINOv2 become one, which has its own classifier.
+
+    With another `classifier`, they stay apart like any other methods.
+    """
+    ladder = next((method for method in recipe if _is(method, "ladder")), None)
+    network = next((method for method in recipe if _is(method, "dinov2", "dinov2-layers")), None)
+    if classifier is not None or ladder is None or network is None:
+        return recipe
+    joined = create(JOINED, **asdict(network))
+    return tuple(joined if method is ladder else method for method in recipe if method is not network)
+
+
 def learns_textons(methods: Iterable[Method]) -> bool:
     """Whether the features depend on training images, and on the seed of k-means."""
     return any(isinstance(method, TextonMethod) for method in methods)
@@ -121,6 +137,11 @@ def learns_textons(methods: Iterable[Method]) -> bool:
 
 def recipe_name(recipe: Recipe) -> str:
     return "+".join(map(str, recipe))
+
+
+def _is(method: Method, *names: str) -> bool:
+    """A user's own class may have inherited the name."""
+    return method.name in names and type(method) is method_class(method.name)
 
 
 def _distinct(methods: Iterable[Method]) -> Recipe:

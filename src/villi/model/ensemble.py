@@ -12,7 +12,14 @@ from villi.errors import VilliError
 from villi.model.classifier import Classifier, Training
 from villi.model.folds import by_first_appearance
 
-CLASSIFIERS = {"knn": "knn.Knn", "svm": "svm.Svm", "logistic": "logistic.Logistic", "rungs": "rungs.Rungs"}
+CLASSIFIERS = {
+    "knn": "knn.Knn",
+    "svm": "svm.Svm",
+    "logistic": "logistic.Logistic",
+    "rungs": "rungs.Rungs",
+    "views": "views.Views",
+    "joint": "joint.Joint",
+}
 FOR_ANY_METHOD = ("knn", "svm", "logistic")
 
 

@@ -13,7 +13,7 @@ from villi import __version__
 from villi.data.files import decoding
 from villi.data.outputs import as_json
 from villi.descriptors.extractor import Extractor
-from villi.descriptors.registry import CLASSES, create, method_class
+from villi.descriptors.registry import STORED, create, method_class
 from villi.descriptors.weights import public_name, same_weights
 from villi.errors import VilliError, located
 from villi.grids.encoder import Encoder
@@ -176,7 +176,7 @@ def _predictor(data: dict[str, Any] | None, classes: int) -> Predictor | None:
 
 def _extractor_data(extractor: Extractor) -> dict[str, Any]:
     method, parameters = extractor.method, asdict(extractor.method)
-    if method.name not in CLASSES or type(method) is not method_class(method.name):
+    if method.name not in STORED or type(method) is not method_class(method.name):
         raise VilliError(f"{method} is not one of villi's methods, and a model file holds no code")
     data = {"method": method.name, "parameters": parameters, "textons": list(extractor.textons)}
     if hasattr(method, "weights"):
@@ -186,12 +186,12 @@ def _extractor_data(extractor: Extractor) -> dict[str, Any]:
 
 def _extractors(data: dict[str, Any]) -> tuple[Extractor, ...]:
     members = _typed(data["members"], list, "members")
-    require(0 < len(members) <= 2 * len(CLASSES), f"it joins {len(members)} methods")
+    require(0 < len(members) <= 2 * len(STORED), f"it joins {len(members)} methods")
     return tuple(map(_extractor, members))
 
 
 def _extractor(data: dict[str, Any]) -> Extractor:
-    if data["method"] not in CLASSES:  # the registry would also take the name of a Python file, and run it
+    if data["method"] not in STORED:  # the registry would also take the name of a Python file, and run it
         raise VilliError(NEWER)
     parameters = data["parameters"]
     if "weights" in data:

@@ -13,21 +13,27 @@ from villi.model.classifier import Classifier
 from villi.model.familiarity import Familiarity
 from villi.model.fitted import Fitted
 from villi.model.heads import HeadMapper
+from villi.model.joint import Joint
 from villi.model.knn import LARGEST_K, Knn
 from villi.model.logistic import Logistic
 from villi.model.predictor import Predictor
 from villi.model.resolution import FIELD_SIZES
 from villi.model.rungs import Rungs
 from villi.model.svm import Svm
+from villi.model.views import Views
 from villi.model.windows import WindowMapper
 
 LARGEST = 1e6  # of any weight or threshold
 TUNED = {"centre": "linear", "weights": "linear"}
+RUNGS = {"centre": "point", "axes": "point place", "landmarks": "examples place"}
+VIEWS = {"slopes": "view classes", "offsets": "classes"}
 SHAPES: dict[type, Mapping[str, str]] = {  # each array's axes, by name; a name has one length throughout
     Knn: {"references": "examples warped", "weights": "warped", "labels": "examples"},
     Logistic: TUNED | {"slopes": "linear classes", "offsets": "classes"},
     Svm: TUNED | {"supports": "examples linear", "duals": "examples pairs", "offsets": "pairs"},
-    Rungs: {"centre": "point", "axes": "point place", "landmarks": "examples place"},
+    Rungs: RUNGS,
+    Views: VIEWS,
+    Joint: RUNGS | VIEWS,
     Familiarity: TUNED | {"landmarks": "examples linear"},
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from villi import __version__
-from villi.descriptors.registry import Recipe, recipe_name
+from villi.descriptors.registry import Recipe, as_classified, recipe_name
 from villi.report.flow import Stage
 from villi.report.summary import percent
 from villi.report.tables import Column, Table
@@ -18,6 +18,10 @@ CLASSIFIERS = {
     "svm": "a support vector machine with a Gaussian kernel, with classes weighing equally",
     "logistic": "logistic regression, with classes weighing equally",
     "rungs": "a kernel regression on class and magnification together, with classes weighing equally",
+    "views": "ridge regression on three magnifications of each image, with classes weighing equally",
+    "joint": "the summed votes of a kernel regression on class and magnification together, which also learned from a "
+    "copy of each image in other light and noise, and of ridge regression on four of the network's layers at three "
+    "magnifications, with classes weighing equally",
 }
 # The items are numbered as in STARD 2015 (doi:10.1136/bmj.h5527) and TRIPOD+AI (doi:10.1136/bmj-2023-078378).
 TO_ADD = Table(
@@ -66,7 +70,8 @@ def on_data(cohort: Cohort, stages: Sequence[Stage]) -> str:
 def on_learning(recipes: Sequence[Recipe], settings: Settings) -> str:
     learned: dict[str, list[str]] = {}
     for recipe in recipes:
-        names = dict.fromkeys(settings.classifier_of(method) for method in recipe)
+        methods = as_classified(recipe, settings.classifier)
+        names = dict.fromkeys(settings.classifier_of(method) for method in methods)
         learned.setdefault(" and ".join(CLASSIFIERS.get(name, name) for name in names), []).append(recipe_name(recipe))
     ways = (f"Features of {', '.join(names)} were classified by {how}." for how, names in learned.items())
     return f"{' '.join(ways)} All scaling, tuning and calibration saw training data only."

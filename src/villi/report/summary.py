@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from villi.descriptors.registry import Recipe
+from villi.descriptors.registry import Recipe, as_classified
 from villi.report.document import SYNTHETIC, render, versions
 from villi.report.tables import Column, Table
 from villi.study.cohort import Cohort
@@ -61,7 +61,8 @@ def describe(cohort: Cohort, splits: str) -> str:
 
 def study_facts(cohort: Cohort, splits: str, recipes: Sequence[Recipe], settings: Settings) -> dict[str, Any]:
     """What is needed to run the study again."""
-    methods = dict.fromkeys(method for recipe in recipes for method in recipe)
+    used = (each if cohort.is_mapped(each, settings) else as_classified(each, settings.classifier) for each in recipes)
+    methods = dict.fromkeys(method for recipe in used for method in recipe)
     return {
         "data": str(cohort.dataset.path),
         "synthetic": cohort.dataset.synthetic,

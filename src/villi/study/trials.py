@@ -10,7 +10,7 @@ from villi.data.sources import Source
 from villi.descriptors.extractor import Extractor
 from villi.descriptors.measure import measure, prepare, seconds_per_image
 from villi.descriptors.method import Method, TextonMethod
-from villi.descriptors.registry import Recipe
+from villi.descriptors.registry import Recipe, as_classified
 from villi.jobs import run
 from villi.journal import Journal
 from villi.model.ensemble import Ensemble
@@ -54,7 +54,7 @@ class Features:
 
         Where the histograms of all trials would not fit in memory, as with a fold a patient, trials come in rounds.
         """
-        methods = list(dict.fromkeys(method for recipe, _, _ in work for method in recipe))
+        methods = list(dict.fromkeys(method for recipe, _, _ in work for method in self._methods(recipe)))
         trials = list(dict.fromkeys(trial for _, trial, _ in work))
         textons = sum(method.textons for method in methods if isinstance(method, TextonMethod))
         values = len(self._sources) * textons * max(int(trial.labels.max()) + 1 for trial in trials)
@@ -81,11 +81,11 @@ class Features:
         self._features.update(zip(methods, measured, strict=True))
 
     def of(self, recipe: Recipe, trial: Trial, rows: Indices) -> list[Matrix]:
-        return [self._features[method][rows, self._columns(method, trial)] for method in recipe]
+        return [self._features[method][rows, self._columns(method, trial)] for method in self._methods(recipe)]
 
     def training(self, recipe: Recipe, trial: Trial) -> Measured:
         """The trial's training rows, with the extractors that measure more like them."""
-        known = (self._extractors.get(method, Extractor(method)) for method in recipe)
+        known = (self._extractors.get(method, Extractor(method)) for method in self._methods(recipe))
         extractors = tuple(replace(each, textons=each.textons[self._books[trial] :][:1]) for each in known)
         rows, classes = trial.train, int(trial.labels.max()) + 1
         features = self.of(recipe, trial, rows)
@@ -101,9 +101,13 @@ class Features:
 
     def seconds(self, recipe: Recipe) -> float | None:
         """The time to measure one image, or None for supplied features."""
-        if not all(method in self._extractors for method in recipe):
+        methods = self._methods(recipe)
+        if not all(method in self._extractors for method in methods):
             return None
-        return sum(seconds_per_image(self._extractors[method], self._sources) for method in recipe)
+        return sum(seconds_per_image(self._extractors[method], self._sources) for method in methods)
+
+    def _methods(self, recipe: Recipe) -> Recipe:
+        return as_classified(recipe, self._settings.classifier)
 
     def _columns(self, method: Method, trial: Trial) -> slice:
         return self._extractors[method].columns(self._books[trial]) if method in self._extractors else slice(None)
