@@ -56,7 +56,7 @@ class Dinov2Layers(Dinov2):
 class LadderDinov2(Dinov2Layers):
     """`ladder` of an image and of a copy that another scope might have taken, and then `dinov2-layers`.
 
-    Only training reads the copy's features. The network needs no copy, since light and noise hardly move it.
+    Only training reads the copy's features. The network needs no copy, since exposure and noise hardly move it.
     """
 
     name = "ladder+dinov2"

@@ -15,7 +15,7 @@ from villi.model.classifier import Training
 from villi.model.rungs import Rungs
 from villi.model.views import regress_views, view_votes
 
-NETWORK_SHARE = 0.5  # a ladder's mean vote leads by about half as much as a view's, so the two have an equal say
+NETWORK_SHARE = 0.5  # a ladder's votes are the more modest; on the development data, 0.35 to 0.7 did alike
 
 
 @dataclass(frozen=True, eq=False)

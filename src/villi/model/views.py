@@ -19,7 +19,7 @@ from villi.model.classifier import Classifier, Training, even_weights
 from villi.model.tuned import tune
 
 AREAS = np.square(ZOOMS, dtype=np.float32)
-PENALTY = 0.15  # beside views of length 1; accuracy is flat over a factor of ten either way
+PENALTY = 0.15  # beside views of length 1; on the development data, 0.01 to 1 did alike
 
 
 @dataclass(frozen=True, eq=False)
