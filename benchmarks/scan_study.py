@@ -3,7 +3,6 @@
 The model should be one of polyps that has not seen Kvasir-SEG.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -28,9 +27,16 @@ from villi.scanning.following import INTERVAL, follow
 from villi.scanning.maps import HeatMap
 
 HD_SHOTS, UHD_SHOTS, DICE_SHOTS = 12, 2, 6
-STILLS = (10, 60)
+STILLS = (10, 50)
 HUGE = (9_000, 7_000)  # pixels
 THINNED = 4  # masks are compared at every fourth pixel
+# A child starts with its parent's peak of memory, so the command gets a small parent.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 def speed(model: Path, rows: Sequence[Row], work: Path) -> str:
@@ -85,11 +91,9 @@ def _scan(model: Path, inputs: Sequence[Path], work: Path) -> tuple[float, float
     """Seconds by the clock and of CPU, and the peak memory in MiB."""
     command = [sys.executable, "-m", "villi", "scan", model, *inputs, "--out", tempfile.mkdtemp(dir=work)]
     started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"the scan of {inputs[0]} failed")
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    done = subprocess.run([sys.executable, "-c", LAUNCHER, *command], stdout=subprocess.PIPE, check=True)
+    cpu, peak = map(float, done.stdout.split())
+    return time.perf_counter() - started, cpu, peak / 1024
 
 
 def main(model: str, data: str, *parts: str) -> None:
