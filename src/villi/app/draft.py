@@ -73,13 +73,9 @@ class Draft:
     def missing(self) -> str | None:
         """What must be labelled before anything can be learned."""
         shown = {bool(label) for one in self.labelled.values() for label in one.classes}
-        return (
-            None
-            if len(shown) == 2
-            else {(): "healthy tissue, and some disease", (True,): "healthy tissue too", (False,): "disease too"}[
-                tuple(shown)
-            ]
-        )
+        if not shown:
+            return "healthy tissue, and some disease"
+        return "disease too" if True not in shown else "healthy tissue too" if False not in shown else None
 
     def fit_quickly(self) -> None:
         """Bags that have not changed wait for `settle`: weighing their frames takes as long as the steps."""
@@ -110,24 +106,20 @@ class Draft:
             return None
         labels, groups = np.array([(one.label, patients.index(one.patient)) for one in drawn]).T
         folds = deal_folds(labels, groups, FOLDS, seed=0)
-        shares, judged = defaultdict[bool, list[float]](list), set()
+        shares = defaultdict[bool, list[float]](list)
         for fold in set(folds):
             tested = {one.patient for one, own in zip(drawn, folds, strict=True) if own == fold}
-            model = self.model(
-                self._fit(self._examples([one for one in trusted if one.patient not in tested]), FOLD_STEPS)
-            )
+            examples = self._examples([one for one in trusted if one.patient not in tested])
+            model = self.model(self._fit(examples, FOLD_STEPS))
             for one in drawn:
                 if one.patient in tested and one.truth is not None:
                     outlined = nearest(heat_map(model, self.sample.grid(one.places[0])).lesions, one.truth.shape)
                     for diseased, region in ((True, one.truth > 0), (False, one.truth == 0)):
                         if region.any():
                             shares[diseased].append(np.mean(outlined[region] == diseased))
-                    judged.add(one.patient)
-        return (
-            Accuracy(float(np.mean(shares[True])), float(np.mean(shares[False])), len(judged))
-            if len(shares) == 2
-            else None
-        )
+        if len(shares) < 2:
+            return None
+        return Accuracy(float(np.mean(shares[True])), float(np.mean(shares[False])), len(patients))
 
     def _fit(self, examples: Sequence[Example], steps: int, start: Head | None = None) -> Head:
         return fit_head(examples, 0, Fitting(classes=len(self.dataset.classes), healthy=0, steps=steps), start)

@@ -140,7 +140,6 @@ class Handlers:
 
     def post_setup(self, body: Setup, author: str = "") -> None:
         self.workspace.set_up(body, author)
-        self._changed()
 
     def post_sheet(self, body: bytes, name: str) -> str:
         return self.workspace.add_sheet(name, body)

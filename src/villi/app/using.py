@@ -55,6 +55,7 @@ class Jobs:
             report = f"reports/{'scan' if order.kind == 'scan' else 'study'}-{stamp}"
             out = f"models/model-{stamp}.villi" if order.kind == "train" else report
             method = self.workspace.method  # before the lock, since it may wait for the weights
+            self.workspace.refresh(fully=True)  # the sheet may have been corrected since
             with self.store.changing():
                 inputs = (
                     self._to_scan(order)

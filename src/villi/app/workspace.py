@@ -52,22 +52,22 @@ class Workspace:
         self.learner.close()
         self.store.close()
 
-    def refresh(self) -> None:
-        """Catch up with the stored files, whoever changed them."""
+    def refresh(self, *, fully: bool = False) -> None:
+        """Catch up with the stored files, whoever changed them; `fully`, with the user's files and sheet too."""
         with self.store.reading():
             study = self.store.study
             setup = study.setup or Setup()
-            if setup != self._setup:
+            if fully or setup != self._setup:
                 try:
                     self.folder, self.fault = read_folder(self.store.root, setup), ""
                 except VilliError as error:
                     self.folder, self.fault = Folder(), str(error)
-            if (setup, study.kept) != (self._setup, self._kept):
+            if fully or (setup, study.kept) != (self._setup, self._kept):
                 kept = {f"{APP_FOLDER}/{name}": patient for name, patient in study.kept.items()}
                 found = [Item(name, self.store.root / name, patient=patient) for name, patient in kept.items()]
                 self.items = {**self.folder.items, **{item.name: item for item in found if item.path.exists()}}
                 self._setup, self._kept, self.folder_revision = setup, study.kept, self.folder_revision + 1
-            if self._taught != self.store.revision:
+            if fully or self._taught != self.store.revision:
                 self.publish()
 
     def publish(self) -> Dataset:
@@ -83,17 +83,12 @@ class Workspace:
 
     @property
     def notice(self) -> str:
-        lost = {label.image for label in self.store.labels.values()} - {"", *self.items}
-        notices = [
-            self.fault
-            and self.store.study.setup
-            and f"{self.fault}\nMend that, or choose again under Patients and sheet.",
-            not self.store.writable and READ_ONLY,
-            lost
-            and not self.fault
-            and f"Labels are kept, but not used, for files that are gone: {listed(sorted(lost))}",
-        ]
-        return "\n".join(notice for notice in notices if isinstance(notice, str) and notice)
+        if self.fault and self.store.study.setup:
+            return f"{self.fault}\nMend that, or choose again under Patients and sheet."
+        present = {*self.items, *(item.patient for item in self.items.values())}
+        if gone := {label.image or label.patient for label in self.store.labels.values()} - present:
+            return f"These are no longer in the folder, so their labels are kept but not used: {listed(sorted(gone))}"
+        return "" if self.store.writable else READ_ONLY
 
     @property
     def classes(self) -> list[str]:
@@ -136,7 +131,7 @@ class Workspace:
             if new and old == usual_healthy(()) and old in numbers and old not in given and new not in numbers:
                 self.store.rename_class(old, new)
             self.store.save_study(setup=setup)
-            self._setup = None
+        self.refresh(fully=True)
 
     def add_sheet(self, name: str, content: bytes) -> str:
         """Keep a copy of a sheet that lies elsewhere."""
