@@ -16,9 +16,8 @@ from villi.data.truth import UNKNOWN
 from villi.errors import VilliError
 from villi.grids.encoder import Grid
 from villi.grids.view import nearest
-from villi.model.fitting import Example, Fitting, fit_head
+from villi.model.fitting import AnyHead, Example, Fitting, fit_head
 from villi.model.folds import deal_folds
-from villi.model.head import Head
 from villi.model.heads import HeadMapper
 from villi.model.model import Model
 from villi.model.pooling import Pooling
@@ -28,6 +27,7 @@ from villi.study.recordings import by_picture, is_trusted, small_truth
 QUICK_STEPS = 20  # after a stroke, going on from the last head
 SETTLED_STEPS = 150  # from the start, so that the order of the strokes, and those undone, leave no trace
 FRESH_SHARE = 1 / 3  # of the quick steps go to what has just changed
+OUTLINE = 1.0  # log odds; strokes leave a lesion's edge unlabelled, and a head then draws it a little wide
 PER_STRETCH = 4  # frames
 FOLDS, FOLD_STEPS = 3, 100
 
@@ -62,7 +62,7 @@ class Draft:
         self.sample, self.dataset, self._check = sample, dataset, check
         if earlier and (earlier.sample.method, earlier.dataset.classes) != (sample.method, dataset.classes):
             earlier = None
-        self.head: Head | None = earlier.head if earlier else None
+        self.head: AnyHead | None = earlier.head if earlier else None
         self._known: dict[Hashable, Labelled] = earlier.labelled if earlier else {}
         self.labelled: dict[Hashable, Labelled] = _sharpest(dict(self._labelled()))
 
@@ -78,11 +78,10 @@ class Draft:
         return "disease too" if True not in shown else "healthy tissue too" if False not in shown else None
 
     def fit_quickly(self) -> None:
-        """Bags that have not changed wait for `settle`: weighing their frames takes as long as the steps."""
         every = self.labelled.items()
         fresh = [one for key, one in every if key not in self._known]
-        rest = [one for key, one in every if key in self._known and (len(one.places) == 1 or not one.label)]
-        examples = self._examples([*fresh, *rest] or list(self.labelled.values()))
+        rest = [one for key, one in every if key in self._known]
+        examples = self._examples([*fresh, *rest])
         copies = int(FRESH_SHARE * len({one.group for one in examples})) if len(fresh) < len(rest) else 0
         again = [replace(one, group=-1 - copy) for one in examples[: len(fresh)] for copy in range(copies)]
         self.head = self._fit(examples + again, QUICK_STEPS, self.head)
@@ -90,11 +89,10 @@ class Draft:
     def settle(self) -> None:
         self.head = self._fit(self._examples(list(self.labelled.values())), SETTLED_STEPS)
 
-    def model(self, head: Head | None = None) -> Model:
-        """It outlines at even odds."""
+    def model(self, head: AnyHead | None = None) -> Model:
         head = head or self.head
         assert head is not None
-        mapper = HeadMapper(self.sample.encoder, [[head]], frame=Pooling(), outline=0)
+        mapper = HeadMapper(self.sample.encoder, [[head]], frame=Pooling(threshold=OUTLINE), outline=OUTLINE)
         return Model(classes_=np.array(self.dataset.classes), mapper=mapper, healthy=0, frames=True)
 
     def accuracy(self) -> Accuracy | None:
@@ -121,7 +119,7 @@ class Draft:
             return None
         return Accuracy(float(np.mean(shares[True])), float(np.mean(shares[False])), len(patients))
 
-    def _fit(self, examples: Sequence[Example], steps: int, start: Head | None = None) -> Head:
+    def _fit(self, examples: Sequence[Example], steps: int, start: AnyHead | None = None) -> AnyHead:
         return fit_head(examples, 0, Fitting(classes=len(self.dataset.classes), healthy=0, steps=steps), start)
 
     def _examples(self, labelled: Sequence[Labelled]) -> list[Example]:
@@ -193,9 +191,10 @@ def heat_map(model: Model, grid: Grid) -> HeatMap:
 
 
 def _sharpest(labelled: dict[Hashable, Labelled]) -> dict[Hashable, Labelled]:
-    """Once a disease is painted, its bags are dropped: in so short a fit they spread it over all of a sick frame."""
-    painted = {label for one in labelled.values() if one.truth is not None for label in one.classes} - {0}
-    return {key: one for key, one in labelled.items() if one.truth is not None or one.label not in painted}
+    """Once disease is painted, the diseased bags are dropped, so that the map answers to the strokes."""
+    if any(one.truth is not None and any(one.classes) for one in labelled.values()):
+        return {key: one for key, one in labelled.items() if one.truth is not None or not one.label}
+    return labelled
 
 
 def _places(row: Row, pool: Sequence[Place]) -> tuple[Place, ...]:

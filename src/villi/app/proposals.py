@@ -10,6 +10,8 @@ from villi.app.pictures import Place
 from villi.grids.view import nearest
 from villi.model.calibration import softmax
 
+SPECK = 20  # places of a map. Doubt counts against the size of what is found, or large lesions would take every turn.
+
 
 def propose(draft: Draft, passed: Collection[Place]) -> Place | None:
     """With no head yet, the pool's own order serves: it goes from patient to patient."""
@@ -21,8 +23,9 @@ def propose(draft: Draft, passed: Collection[Place]) -> Place | None:
         doubt = 1.0
         if head is not None:
             grid = sample.grid(place)
-            sureness = softmax(head.scores(grid.layers[0])).max(axis=2)
-            doubt = float(np.mean((1 - sureness) * nearest(grid.placement.usable, sureness.shape)))
+            scores = head.scores(grid.layers[0])
+            found = softmax(scores)[nearest(grid.placement.usable, scores.shape)]
+            doubt = float(np.sum(1 - found.max(axis=1)) / (np.sum(1 - found[:, 0]) + SPECK))
         return doubt / (1 + counts[sample.items[place.name].patient or place.name])
 
     return max(
