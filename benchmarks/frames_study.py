@@ -27,6 +27,7 @@ type Line = tuple[str, str, str]
 
 DEFAULT = "ladder+dinov2"
 CLIP_FRAMES, SICK_FRAMES = 16, 2
+DEALS = 3
 QUIET: dict[str, Any] = {"progress": False}
 
 
@@ -112,11 +113,11 @@ def capsule(data: Path, scratch: Path) -> Iterator[Line]:
 
 
 def villous(_: Path, scratch: Path) -> Iterator[Line]:
-    """Synthetic videos with a patch of atrophy, labelled by patient only."""
+    """Synthetic videos with a patch of total atrophy, labelled by patient only."""
     layout = villi.Layout(patient_pattern=r"^(P\d+)", patients=synthetic.write_clinic(scratch / "clinic"))
     new = {}
     for seed in range(20):
-        frames = list(synthetic.clip(synthetic.GRADES[-1 - seed % 2], frames=8, width=384, height=328, seed=seed))
+        frames = list(synthetic.clip(synthetic.GRADES[-1], frames=8, width=384, height=328, seed=seed))
         write_video(path := scratch / f"new-{seed}.mp4", (each.image for each in frames), 5)
         new[path.as_posix()] = [
             (frame.image, own.lesion) for frame, own in zip(villi.read_frames(path), frames, strict=True)
@@ -134,25 +135,21 @@ def villous(_: Path, scratch: Path) -> Iterator[Line]:
 
 
 def stamped(data: Path, scratch: Path) -> Iterator[Line]:
-    """Labels dealt to patients at random, with a date on the frames of one class."""
-    frames = rows(data, "ce-nbi")[::3]
-    dealt = np.random.default_rng(0).permutation(frames.patient.nunique())[frames.patient.factorize()[0]] % 2
-    for number, (path, mark) in enumerate(zip(frames.image, dealt, strict=True)):
-        image = cv2.imread(path)
-        if mark:
-            cv2.putText(
-                image, "12/03/2021 10:42", (14, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 1, cv2.LINE_AA
-            )
-        cv2.imwrite(str(scratch / f"{number}.png"), image)
-    frames = frames.assign(
-        image=[str(scratch / f"{each}.png") for each in range(len(frames))], label=np.array(["a", "b"])[dealt]
-    )
-    found = villi.evaluate(frames, **QUIET).to_dict()["methods"][DEFAULT]
-    yield (
-        "Balanced accuracy on random labels, with a date on one class",
-        shown(found, "balanced_accuracy"),
-        f"{len(frames)} frames",
-    )
+    """Labels are dealt to the patients at random, several times. Then the frames of one class get a date."""
+    frames, figures = rows(data, "ce-nbi")[::3], []
+    dated = [str(scratch / f"{number}.png") for number in range(len(frames))]
+    for source, path in zip(frames.image, dated, strict=True):
+        font = cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 1, cv2.LINE_AA
+        cv2.imwrite(path, cv2.putText(cv2.imread(source), "12/03/2021 10:42", (14, 30), *font))
+    for seed in range(DEALS):
+        dealt = np.random.default_rng(seed).permutation(frames.patient.nunique())[frames.patient.factorize()[0]] % 2
+        labelled = frames.assign(label=np.array(["a", "b"])[dealt])
+        for each in labelled, labelled.assign(image=np.where(dealt, dated, frames.image)):
+            figures.append(villi.evaluate(each, **QUIET).to_dict()["methods"][DEFAULT]["balanced_accuracy"])
+            print(seed, figures[-1], file=sys.stderr)
+    plain, marked = np.reshape(figures, (-1, 2)).mean(axis=0)
+    title = "Balanced accuracy on random labels, without and with a date on one class"
+    yield title, f"{plain:.2f}, {marked:.2f}", f"{len(frames)} frames, {DEALS} deals"
 
 
 def cost(data: Path, scratch: Path) -> Iterator[Line]:

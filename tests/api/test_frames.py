@@ -218,3 +218,9 @@ def test_a_callers_own_classifier_or_pipeline_joins_a_study(tmp_path):
     assert first.loc["lbp"].accuracy == second.filter(like="yours", axis=0).accuracy.item() > 0.8
     with pytest.raises(villi.VilliError, match="unknown classifier"):
         villi.train(table, "lbp", classifier=own)
+
+
+def test_several_diseases_need_no_healthy_frame(tmp_path):
+    table = write_masked(tmp_path, [spot()] * 4, ["polyp", "cancer"] * 2)
+    facts = villi.evaluate(table, "ladder", outside="normal").to_dict()
+    assert facts["maps"]["dice"] > 0.7 and facts["classes"][0] == "normal" and facts["healthy_against_rest"] is None

@@ -67,8 +67,8 @@ class Encoder:
         """Textons come from synthetic tissue, so that no grid depends on the data, or has seen a tested patient."""
         recipe = methods if isinstance(methods, tuple) else parse_recipe(methods)
         views = synthetic.study(patients=8, views=2, size=WINDOW) if learns_textons(recipe) else []
-        lesson = np.arange(len(views)), None, 0
-        return cls(tuple(prepare(recipe, [view.image for view in views], [lesson], seed=0, jobs=1)))
+        unlabelled = np.arange(len(views)), None, 0
+        return cls(tuple(prepare(recipe, [view.image for view in views], [unlabelled], seed=0, jobs=1)))
 
     @property
     def recipe(self) -> Recipe:

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from villi.data.times import as_clock
 from villi.report.document import Section, Thumbnail
+from villi.report.overlay import outlined
 from villi.report.thumbnails import jpeg
 from villi.study.key_frames import PicturedFrame
 from villi.words import counted
 
 
 def key_frame_section(frames: Sequence[PicturedFrame], text: str = "") -> Section | None:
-    from villi.report.overlay import outlined
-
     def shown(each: PicturedFrame) -> Thumbnail:
         row, seconds, targets = each.frame.row, each.frame.seconds, each.heat_map.targets
         found = f"{counted(len(targets), 'target')}: {targets[0].label}" if targets else "no target"

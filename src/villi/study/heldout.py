@@ -79,7 +79,7 @@ def hold_out(
     counts = {recipe: max(repeats, seeds) if learns_textons(recipe) else repeats for recipe in recipes}
     partitions = [splits.partitions[each % repeats] for each in range(max(counts.values()))]
     trials = {
-        (task, each, fold): Trial(fold.train, task.labels, settings.seed + each)
+        (task, each, fold): Trial(fold.train, task.labels, settings.seed + each, len(task.classes))
         for task in tasks
         for each, partition in enumerate(partitions)
         for fold in partition

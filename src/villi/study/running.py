@@ -57,7 +57,8 @@ def run_study(
     if len(set(cohort.labels[tested if mapped else slice(None)])) < 2:
         return Study(cohort, splits, [], features, mapped)
     whole = [*(recipe for recipe in recipes if recipe not in by_maps), *((method,) for method in supplied)]
-    tasks, own = tasks_of(cohort), [each.outcome() for each in mapped]
+    tasks = [task for task in tasks_of(cohort) if len(set(task.labels)) > 1]
+    own = [each.outcome() for each in mapped]
     comparisons = []
     for task, outcomes in zip(tasks, hold_out(features, splits, whole, tasks, settings), strict=True):
         of_maps = own if task is tasks[0] else [each.healthy_or_not(cohort.healthy or 0) for each in own]

@@ -28,6 +28,7 @@ class Trial:
     train: Indices
     labels: Indices  # of all rows
     seed: int
+    classes: int = 0  # where some have no row, as the tissue around lesions may not
 
 
 class Features:
@@ -87,7 +88,7 @@ class Features:
         """The trial's training rows, with the extractors that measure more like them."""
         known = (self._extractors.get(method, Extractor(method)) for method in self._methods(recipe))
         extractors = tuple(replace(each, textons=each.textons[self._books[trial] :][:1]) for each in known)
-        rows, classes = trial.train, int(trial.labels.max()) + 1
+        rows, classes = trial.train, trial.classes or int(trial.labels.max()) + 1
         features = self.of(recipe, trial, rows)
         return Measured(
             extractors, features, trial.labels[rows], self._groups[rows], classes, self._settings.classifier, trial.seed
