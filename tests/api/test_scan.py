@@ -215,14 +215,14 @@ def test_neither_memory_nor_the_report_grows_with_a_videos_length(tmp_path, monk
     assert peaks[2] - peaks[1] < 200 * 2500 and sizes[2] - sizes[1] < 30_000
 
 
-def test_no_name_travels_with_an_anonymous_scan(tmp_path, keyless):
-    frame = cv2.copyMakeBorder(view()[0], 0, 0, 120, 0, cv2.BORDER_CONSTANT)
+def test_no_name_travels_with_an_anonymous_scan(model, tmp_path):
+    frame = cv2.copyMakeBorder(scene(spot()), 0, 0, 120, 0, cv2.BORDER_CONSTANT)
     for corner in (4, 40), (190, 215):
         cv2.putText(frame, "JANE SMITH", corner, cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255, 255, 255), 1, cv2.LINE_AA)
     Image.fromarray(frame).save(tmp_path / "smith.png")
     write_video(tmp_path / "smith.mp4", [frame] * 3)
     inputs = [tmp_path / name for name in ("smith.png", "smith.mp4", "smith.avi")]
-    villi.scan(green_model(), inputs, out := tmp_path / "out", anonymous=True, overlay_video=True)
+    villi.scan(model, inputs, out := tmp_path / "out", anonymous=True, overlay_video=True)
     for path in out.rglob("*.*"):
         assert "smith" not in path.name and (path.is_dir() or b"smith" not in path.read_bytes())
     previews = re.findall(r"image/jpeg;base64,([^\"]+)", (out / "report.html").read_text("utf-8"))
@@ -239,6 +239,17 @@ def test_without_a_healthy_class_there_are_maps_but_no_targets(model, tmp_path):
     found = villi.scan(unnamed, table, tmp_path / "out")
     assert found.to_frame().empty and "--healthy" in str(found) and (tmp_path / "out" / "001-0.png").exists()
     assert len(villi.scan(unnamed, table, tmp_path / "out", layout=villi.Layout(healthy="Healthy")).to_frame())
+
+
+def test_a_video_without_a_healthy_class_gets_a_timeline_and_a_tinted_film(tmp_path, keyless):
+    write_video(tmp_path / "clip.mp4", [view()[0]] * 2)
+    found = villi.scan(
+        replace(green_model(), healthy=None), tmp_path / "clip.mp4", tmp_path / "out", overlay_video=True
+    )
+    (facts,) = found.to_dict()["inputs"]
+    assert (facts["segments"], facts["score"], facts["frames_not_assessed"]) == ([], None, 0)
+    tinted = list(read_frames(tmp_path / "out" / facts["overlay_video"]))[1].image[:SIDE, :SIDE]
+    assert tinted[view()[1]][:, 0].mean() > view()[0][view()[1]][:, 0].mean() + 40
 
 
 def test_full_hd_frames_give_targets_in_their_own_pixels(model, tmp_path):

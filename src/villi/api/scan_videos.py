@@ -181,7 +181,8 @@ def _mapped(
         name = f"{stem}-frame-{index:06}" if exported else ""
         return Drawing(frame_row(video.row, seconds(index)), name, recalled(video.samples[index]).samples[index])
 
-    mapped, texts = {}, []
+    mapped: dict[int, MappedFrame] = {}
+    texts = []
     for index, drawn in zip(searched, draw(job, map(drawing, searched), len(searched), "Drawing"), strict=True):
         if not isinstance(drawn, VilliError):  # it may be the last frame before a fault
             frame = job.saved(drawn)
