@@ -19,7 +19,7 @@ from villi.model.evidence import Evidence
 from villi.model.fitting import AnyHead, Fitting, fit_head
 from villi.model.folds import deal_folds
 from villi.model.head import Head
-from villi.model.heads import HeadMapper, familiarity_of
+from villi.model.heads import OUTLINE, HeadMapper, familiarity_of
 from villi.model.judging import Judgement
 from villi.model.model import Model
 from villi.model.resolution import LARGEST_WORKING_SIZE
@@ -240,9 +240,10 @@ class FrameStudy:
 
     def _model(self, heads: Heads, point: OperatingPoint) -> Model:
         data = self.cohort.dataset
+        outline = OUTLINE if isinstance(heads[0][0], Head) and not self.regions else point.frame.threshold
         return Model(
             classes_=np.array(data.classes),
-            mapper=HeadMapper(self.encoder, heads, self._blends[point.blend], point.frame, point.outline),
+            mapper=HeadMapper(self.encoder, heads, self._blends[point.blend], point.frame, outline),
             patient=point.patient,
             healthy=self.cohort.healthy,
             graded=data.graded,

@@ -43,7 +43,6 @@ class OperatingPoint:
     blend: int
     frame: Pooling
     patient: Pooling
-    outline: float
 
     def wholes(self, result: HeldOut) -> Matrix:
         return result.wholes[self.blend, SHARES.index(self.frame.share)]
@@ -63,7 +62,7 @@ def blends(methods: int, by_masks: bool) -> list[tuple[float, ...]]:
 def operating_point(cohort: Cohort, results: Mapping[Recording, HeldOut], settings: Settings) -> OperatingPoint:
     results = {each: result for each, result in results.items() if result.wholes.shape[2] and each.trusted}
     if not results:
-        return OperatingPoint(0, Pooling(), Pooling(SHARES[FOCAL]), OUTLINE)
+        return OperatingPoint(0, Pooling(), Pooling(SHARES[FOCAL]))
     first = next(iter(results.values()))
     if first.regions is not None:
         return _for_regions(cohort, results)
@@ -84,7 +83,7 @@ def _for_masks(cohort: Cohort, results: Mapping[Recording, HeldOut], settings: S
     asked = _asked(odds[ill], alarms, settings)
     threshold = max(0, _above(alarms, FALSE_ALARMS)) if asked is None else max(OUTLINE, asked)
     frame = replace(_fit(cohort, rows, wholes, cohort.labels[rows])[1], threshold=threshold)
-    point = OperatingPoint(blend, frame, replace(frame, share=SHARES[FOCAL]), OUTLINE)
+    point = OperatingPoint(blend, frame, replace(frame, share=SHARES[FOCAL]))
     patient = _for_patients(cohort, results, point, SHARES[:1])
     return replace(point, patient=replace(patient, threshold=max(patient.threshold, threshold)))
 
@@ -109,7 +108,7 @@ def _for_bags(cohort: Cohort, results: Mapping[Recording, HeldOut], settings: Se
         _fit(cohort, rows, found := wholes(blend, cells, frames), cohort.labels[rows])[1], share=SHARES[cells]
     )
     frame = _as_asked(frame, found, cohort.labels[rows], healthy, settings)
-    point = OperatingPoint(blend, frame, replace(frame, share=SHARES[frames]), frame.threshold)
+    point = OperatingPoint(blend, frame, replace(frame, share=SHARES[frames]))
     return point if several else replace(point, patient=_for_patients(cohort, results, point, SHARES[:PEAK], settings))
 
 
@@ -120,7 +119,7 @@ def _for_regions(cohort: Cohort, results: Mapping[Recording, HeldOut]) -> Operat
     fits = [Pooling.fit(each, cohort.labels[rows], weights, None) for each in scores]
     blend = min(range(len(fits)), key=lambda each: fits[each][0])
     frame = replace(fits[blend][1], share=SHARES[FOCAL])
-    return OperatingPoint(blend, frame, replace(frame, share=1 / 2), 0.0)
+    return OperatingPoint(blend, frame, replace(frame, share=1 / 2))
 
 
 def _for_patients(
