@@ -146,7 +146,7 @@ def live(scratch: Path) -> None:
             page.evaluate(f"() => {{ {PROBE} }}")
             page.select_option("#live-source", index=place)
             page.click("#live-start")
-            page.wait_for_function("() => log.answers.some((answer) => answer[3] >= 0)")
+            page.wait_for_function("() => log.answers.length > 20")
             page.evaluate("log.answers.length = 0")
             started = page.evaluate("performance.now()")
             time.sleep(WATCHED_SECONDS)
