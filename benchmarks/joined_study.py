@@ -27,7 +27,7 @@ DEVELOPMENT = {  # of these sets, all that the choice of design saw
     "curet-scale": "split == 'train'",
 }
 PARTS = ("ladder", "dinov2-layers")
-AVERAGED = "ladder and dinov2"  # the mean of their probabilities
+AVERAGED = " and ".join(PARTS)  # the mean of their probabilities
 RUN = 9  # neighbouring rows of a table that count as one case; in KTH-TIPS, a material at one distance
 FEW, DRAWS = (2, 10), 10  # images a class, and how often they are drawn
 
@@ -142,7 +142,7 @@ def robustness(sets: Sets) -> str:
     names = (*PARTS, AVERAGED, JOINED)
     rates = np.array([hits(name, (tissue, train, test[::2]), list(CHANGES)).mean(axis=1) for name in names])
     rows = zip(["None", *CHANGES, "Worst loss"], [*rates.T, rates[:, 0] - rates[:, 1:].min(axis=1)], strict=True)
-    header = ["`ladder` and `dinov2`, averaged" if name == AVERAGED else f"`{name}`" for name in names]
+    header = ["Their probabilities averaged" if name == AVERAGED else f"`{name}`" for name in names]
     return table(["Change", *header], [[title, *percents(own)] for title, own in rows])
 
 

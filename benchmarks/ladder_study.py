@@ -46,7 +46,10 @@ def ablation(sets: Sets) -> str:
         row("One rung", *from_rung(1)),
         row("Four rungs", *from_rung(4)),
         row("Six rungs", *from_rung(6)),
-        row("No sliding", change=patch.object(rungs, "PAIRINGS", rungs.PAIRINGS[..., rungs.SHIFTS == 0])),
+        row(
+            "No sliding",
+            change=patch.multiple(rungs, PAIRINGS=rungs.PAIRINGS[..., rungs.SHIFTS == 0], SHIFTS=np.zeros(1)),
+        ),
         row("Votes for a class, without a place", change=patch.object(rung_space, "NEAR_PLACES", np.inf)),
         row("No covariances", "_with_", "_variance"),
         row("No contrast", "contrast"),

@@ -1,4 +1,4 @@
-"""The tables of docs/results.md: `python -m benchmarks.results DATA_FOLDER`."""
+"""The tables of the paper's methods in docs/results.md: `python -m benchmarks.results DATA_FOLDER`."""
 
 import sys
 from pathlib import Path
@@ -31,6 +31,7 @@ PAPER = {  # matched and mismatched on CUReT, from Table 5 of Hegenbart et al. 2
     "affine-ltp": (99.0, 95.7),
 }
 TOLERANCE = 3.0
+METHODS = ["all", "dinov2", "resnet50"]
 
 
 def curet(data: Path) -> str:
@@ -45,8 +46,8 @@ def curet(data: Path) -> str:
 
 
 def all_methods(data: Path) -> str:
-    tissue = villi.evaluate(data / "laryngeal" / "labels.csv", "all").to_dict()["methods"]
-    scales = villi.scale_test(data / "kth-tips" / "labels.csv", "all").to_dict()["methods"]
+    tissue = villi.evaluate(data / "laryngeal" / "labels.csv", METHODS).to_dict()["methods"]
+    scales = villi.scale_test(data / "kth-tips" / "labels.csv", METHODS).to_dict()["methods"]
     rows = []
     for name, found in tissue.items():
         ratios = scales[name]["by_ratio"]
