@@ -38,6 +38,18 @@ export function pathOf(points, box) {
 }
 
 /**
+ * A closed line with its corners cut off (Chaikin 1974).
+ * @param {Point[]} points
+ * @returns {Point[]}
+ */
+function rounded(points) {
+  return points.flatMap(([x, y], index) => {
+    const [nextX, nextY] = points[(index + 1) % points.length] ?? [x, y];
+    return [0.25, 0.75].map((share) => /** @type {Point} */ ([x + share * (nextX - x), y + share * (nextY - y)]));
+  });
+}
+
+/**
  * A line with a dark edge, which shows on tissue of any colour.
  * @param {CanvasRenderingContext2D} context
  * @param {Path2D} path
@@ -56,7 +68,7 @@ export function edged(context, path, colour, width) {
  */
 export function drawOutlines(context, outlines, box) {
   for (const { points, target, label } of outlines) {
-    const path = pathOf(points, box);
+    const path = pathOf(rounded(rounded(points)), box);
     path.closePath();
     const [x, y] = [box.x + target[0] * box.width, box.y + target[1] * box.height];
     path.addPath(new Path2D(`M${x - 6} ${y}h12M${x} ${y - 6}v12`));
