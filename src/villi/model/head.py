@@ -15,7 +15,7 @@ from villi.grids.encoder import Cells
 
 PROJECTED, HIDDEN = 64, 32  # channels
 REACHES = (1, 2, 4)  # cells between the taps of each 3×3 layer
-DROPOUT = 0.2  # the share of the features that each training example lacks
+DROPOUT = 0.4  # the share of the features that each training example lacks
 FRAME_GAIN = 0.3  # on a frame's mean features, which tell a camera more readily than a lesion
 LEAST_SPREAD = 1e-3
 

@@ -13,7 +13,7 @@ from villi.model.calibration import softmax
 from villi.model.evidence import Evidence
 from villi.model.fitted import Fitted
 from villi.model.pooling import suspicion
-from villi.tissue import Tissue, find_tissue
+from villi.tissue import Cause, Tissue, find_tissue
 
 SUBPIXEL = 4  # bits of an outline's fraction that are drawn
 
@@ -128,7 +128,7 @@ class HeatMap:
         odds = _enlarged(cells)
         centres = np.ix_(*(middles(side, PLANE) for side in cells.shape))
         odds[centres] = cells  # so that the cells behind the frame's verdict are in its lesions
-        inside = (odds > level) & evidence.placement.scene
+        inside = (odds > level) & (evidence.placement.causes < Cause.OUTSIDE.value)  # a lesion goes on under text
         found = []
         for contour in cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             filled = cv2.drawContours(np.zeros((PLANE, PLANE), np.uint8), [contour], 0, 1, cv2.FILLED).view(np.bool_)
