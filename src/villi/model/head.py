@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 
 from villi.arrays import Array, Matrix
@@ -17,6 +18,7 @@ PROJECTED, HIDDEN = 64, 32  # channels
 REACHES = (1, 2, 4)  # cells between the taps of each 3×3 layer
 DROPOUT = 0.4  # the share of the features that each training example lacks
 FRAME_GAIN = 0.3  # on a frame's mean features, which tell a camera more readily than a lesion
+SMOOTHING = 0.7  # quarters of a cell; each quarter has weights of its own, which would leave outlines ragged
 LEAST_SPREAD = 1e-3
 
 type Weights = dict[str, Array]
@@ -52,7 +54,8 @@ class Head:
 
     def scores(self, cells: Cells) -> Array:
         """Twice as many rows and columns as there are cells, × classes. Their softmax is the probabilities."""
-        return self.forward([cells])[0][0]
+        planes = np.moveaxis(self.forward([cells])[0][0], 2, 0)
+        return np.dstack([cv2.GaussianBlur(plane, (0, 0), SMOOTHING) for plane in planes])
 
     def forward(
         self, frames: Sequence[Cells], random: np.random.Generator | None = None
