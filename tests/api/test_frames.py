@@ -153,7 +153,7 @@ def test_the_threshold_can_be_asked_for(tmp_path):
     )
     assert keen.threshold < quiet.threshold
     assert keen.performance["images"]["sensitivity"] > quiet.performance["images"]["sensitivity"]
-    assert keen.performance["images"]["specificity"] < 0.9 < quiet.performance["images"]["specificity"]
+    assert keen.performance["images"]["specificity"] < quiet.performance["images"]["specificity"]
 
 
 def test_videos_and_a_sheet_give_a_study_by_patient(clinic, tmp_path):

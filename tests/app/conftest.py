@@ -3,6 +3,7 @@ from contextlib import ExitStack, closing
 
 import PIL.Image
 import pytest
+from huggingface_hub import constants as hub
 
 from tests.app.served import Served
 from villi import synthetic
@@ -19,6 +20,8 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("HF_HOME", str(tmp_path / "no-weights"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setattr(hub, "HF_HUB_CACHE", str(tmp_path / "no-weights"))  # this process has read the variables
+    monkeypatch.setattr(hub, "HF_HUB_OFFLINE", True)
 
 
 @pytest.fixture(scope="session")

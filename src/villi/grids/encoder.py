@@ -114,10 +114,10 @@ class Encoder:
             disk.keep(key, vars(cells))
 
     def _layer_keys(self, digest: bytes, number: int) -> list[bytes]:
-        return [_key(digest, key, bytes([number])) for key in self._keys]
+        return [_key(digest, key, bytes([number])) for key in self.keys]
 
     @cached_property
-    def _keys(self) -> list[bytes]:
+    def keys(self) -> list[bytes]:
         """A method's parameters do not tell a change in the weights that it names, nor in a user's code."""
         return [extractor.key + _contents(extractor.method) for extractor in self.extractors]
 

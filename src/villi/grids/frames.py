@@ -83,6 +83,7 @@ def encode_rows(
     encoder: Encoder, work: Sequence[Job], *, jobs: int | None, title: str | None
 ) -> Iterator[Footage | VilliError]:
     """Into the cache. A cluster's workers send their grids back."""
+    _ = encoder.keys  # so that weights are fetched, or missed, once and before any frame
     task = partial(_encode, encoder, bool(cluster_threads()))
     for footage, grids in run(task, work, jobs=jobs, title=title, portable=True):
         for grid in grids:

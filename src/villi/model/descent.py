@@ -14,6 +14,7 @@ from villi.model.pooling import suspicion
 
 BATCH = 8  # frames
 PASSES, FEWEST_STEPS, MOST_STEPS = 4, 60, 320  # over the grids, within these limits
+DROPOUT = 0.2, 0.4  # the share of features that a frame lacks, at those limits; a short run cannot bear much
 RATE, WARM_UP = 6e-3, 0.07  # Adam's largest step, and the share of the steps that rise to it
 DECAY, MOMENTA = 0.05, (0.9, 0.99)
 OVERLAP = 1.5  # the weight of the Dice loss beside the log loss
@@ -31,13 +32,15 @@ def fit_network(examples: Sequence[Example], layer: int, fitting: Fitting, start
         )
     head = Head({name: value.copy() for name, value in start.weights.items()})
     chances = even_weights(*(np.array([getattr(each, name) for each in examples]) for name in ("label", "group")))
+    dropout = np.interp(steps, (FEWEST_STEPS, MOST_STEPS), DROPOUT)
     adam = _adam(head.weights, steps)
     next(adam)
     for draws in _drawn(chances, steps, random):
         batch = [examples[each] for each in draws]
         frames = [each.frames[random.integers(len(each.frames))] for each in batch]
         grids = [frame[random.integers(len(frame))] for frame in frames]
-        scores, backward = head.forward([grid.layers[layer] for grid in grids], random)
+        gains = (random.random((BATCH, len(head.weights["unit"]))) > dropout) / np.float32(1 - dropout)
+        scores, backward = head.forward([grid.layers[layer] for grid in grids], gains)
         slopes = [_slopes(*each, healthy) for each in zip(scores, batch, grids, strict=True)]
         adam.send(backward(np.array(slopes, np.float32) / BATCH))
     return head

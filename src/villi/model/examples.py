@@ -38,4 +38,5 @@ class Fitting:
     classes: int
     healthy: int | None
     seed: int = 0
+    network: bool | None = None  # or a linear head; by default, whichever the examples can teach
     steps: int | None = None  # by default, by how many grids there are

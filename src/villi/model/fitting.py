@@ -12,7 +12,7 @@ from villi.model.examples import Example, Fitting
 from villi.model.head import Head
 from villi.model.linear_head import PLACES, LinearHead, places
 
-__all__ = ["AnyHead", "Example", "Fitting", "fit_head"]
+__all__ = ["AnyHead", "Example", "Fitting", "fit_head", "teach_a_network"]
 
 FEWEST_MARKED = 8  # frames with a disease marked, that teach more than that disease's bags do
 MOST_FRAMES = 3000  # that a linear head learns from; they take 700 MB
@@ -26,10 +26,8 @@ def fit_head(examples: Sequence[Example], layer: int, fitting: Fitting, start: A
     A network learns only from cells whose class is known, since a bag's disease would spread over its whole frames.
     `start` is an earlier head for a network to go on from.
     """
-    marked = Counter(each.label for each in examples if each.truth is not None)
-    known = [each for each in examples if each.truth is not None or fitting.healthy in (None, each.label)]
-    unplaced = {each.label for each in examples if each.truth is None} - {fitting.healthy}
-    if marked and all(marked[label] >= FEWEST_MARKED for label in unplaced if fitting.healthy is not None):
+    if teach_a_network(examples, fitting.healthy) if fitting.network is None else fitting.network:
+        known = [each for each in examples if each.truth is not None or fitting.healthy in (None, each.label)]
         return fit_network(known, layer, fitting, start if isinstance(start, Head) else None)
     bags = [
         (*bag, each.group)
@@ -40,6 +38,13 @@ def fit_head(examples: Sequence[Example], layer: int, fitting: Fitting, start: A
     return LinearHead.fit(
         points, np.array(labels), even_weights(np.array(labels), np.array(groups)), fitting.classes, fitting.healthy
     )
+
+
+def teach_a_network(examples: Sequence[Example], healthy: int | None) -> bool:
+    """Whether frames are marked, and often enough for every disease that also has bags."""
+    marked = Counter(each.label for each in examples if each.truth is not None)
+    unplaced = {each.label for each in examples if each.truth is None} - {healthy}
+    return bool(marked) and (healthy is None or all(marked[label] >= FEWEST_MARKED for label in unplaced))
 
 
 def _sampled(examples: Sequence[Example], seed: int) -> list[tuple[Example, int]]:

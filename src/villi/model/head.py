@@ -16,7 +16,6 @@ from villi.grids.encoder import Cells
 
 PROJECTED, HIDDEN = 64, 32  # channels
 REACHES = (1, 2, 4)  # cells between the taps of each 3×3 layer
-DROPOUT = 0.4  # the share of the features that each training example lacks
 FRAME_GAIN = 0.3  # on a frame's mean features, which tell a camera more readily than a lesion
 SMOOTHING = 0.7  # quarters of a cell; each quarter has weights of its own, which would leave outlines ragged
 LEAST_SPREAD = 1e-3
@@ -57,15 +56,13 @@ class Head:
         planes = np.moveaxis(self.forward([cells])[0][0], 2, 0)
         return np.dstack([cv2.GaussianBlur(plane, (0, 0), SMOOTHING) for plane in planes])
 
-    def forward(
-        self, frames: Sequence[Cells], random: np.random.Generator | None = None
-    ) -> tuple[Array, Callable[[Array], Weights]]:
+    def forward(self, frames: Sequence[Cells], gains: Matrix | float = 1.0) -> tuple[Array, Callable[[Array], Weights]]:
         """The frames' scores, and the function from a loss's slopes on those to its slopes on the weights.
 
-        With `random`, features are dropped as for training.
+        `gains` are frames × features, by which training drops some.
         """
         weights, count, side = self.weights, len(frames), len(frames[0].codes)
-        cells, means = self._standardised(frames, random)
+        cells, means = self._standardised(frames, gains)
         projected = _times(cells, weights["project"])
         projected += means @ weights["frame"] + weights["frame_bias"]
         np.maximum(projected, 0, out=projected)
@@ -104,16 +101,16 @@ class Head:
 
         return quarters.swapaxes(2, 3).reshape(count, 2 * side, 2 * side, -1), backward
 
-    def _standardised(self, frames: Sequence[Cells], random: np.random.Generator | None) -> tuple[Array, Array]:
+    def _standardised(self, frames: Sequence[Cells], gains: Matrix | float) -> tuple[Array, Array]:
         """How each cell differs from its frame's mean, which another camera changes least, and that mean."""
         centre, unit = self.weights["centre"], self.weights["unit"]
         values = np.empty((len(frames), len(frames[0].codes) ** 2, len(unit)), np.float32)
         means = np.empty((len(frames), 1, len(unit)), np.float32)
-        for own, mean, cells in zip(values, means, frames, strict=True):
-            gains = 1 / unit if random is None else (random.random(len(unit)) > DROPOUT) / (unit * (1 - DROPOUT))
+        factors = np.broadcast_to(gains / unit, (len(frames), len(unit)))
+        for own, mean, cells, factor in zip(values, means, frames, factors, strict=True):
             own[...] = cells.codes.reshape(own.shape)
-            own *= cells.steps * gains
-            mean[...] = FRAME_GAIN * (cells.means - centre) * gains
+            own *= cells.steps * factor
+            mean[...] = FRAME_GAIN * (cells.means - centre) * factor
         return values, means
 
 

@@ -82,6 +82,7 @@ def _check_heads(mapper: HeadMapper, classes: int) -> None:
         _probe(extractor)
     widths = [own[0].weights["unit"].size for own in mapper.heads]
     for own, width in zip(mapper.heads, widths, strict=True):
+        require(len(set(map(type, own))) == 1, "its heads are of different kinds")
         for head in own:
             weights = head.weights
             shapes = {name: value.shape for name, value in weights.items()}

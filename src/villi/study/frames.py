@@ -16,9 +16,8 @@ from villi.grids.view import PLANE
 from villi.jobs import run
 from villi.model.classifier import balanced_accuracy
 from villi.model.evidence import Evidence
-from villi.model.fitting import AnyHead, Fitting, fit_head
+from villi.model.fitting import AnyHead, Fitting, fit_head, teach_a_network
 from villi.model.folds import deal_folds
-from villi.model.head import Head
 from villi.model.heads import OUTLINE, HeadMapper, familiarity_of
 from villi.model.judging import Judgement
 from villi.model.model import Model
@@ -66,6 +65,9 @@ class FrameStudy:
                 for each in self.recordings
             )
         )
+        # The same kind for every fold, since their heads are averaged.
+        taught = examples(cohort, self._of(self.learned))
+        self.convolutional = teach_a_network(taught, None if self.regions else cohort.healthy)
         self._blends = blends(len(recipe), self.by_masks)
         runs = [self._run(folds, settings.seed + repeat) for repeat, folds in enumerate(splits.partitions)]
         self.runs = [tested for tested, _ in runs]
@@ -77,10 +79,6 @@ class FrameStudy:
         return np.sort([row for fold in self.runs[0] for each in fold.results for row in self._judged(each)]).astype(
             np.intp
         )
-
-    @property
-    def convolutional(self) -> bool:
-        return isinstance(self._heads[0][0], Head)
 
     def model(self) -> Model:
         """Nothing in it rests on rows whose split is test."""
@@ -168,7 +166,11 @@ class FrameStudy:
         shown = [examples(cohort, self._of(fold.train)) for fold in folds]
         if not all(shown):
             raise VilliError(f"{cohort.dataset.path}: too few frames show usable tissue to learn from and to test")
-        fitting = Fitting(classes=len(cohort.dataset.classes), healthy=None if self.regions else cohort.healthy)
+        fitting = Fitting(
+            classes=len(cohort.dataset.classes),
+            healthy=None if self.regions else cohort.healthy,
+            network=self.convolutional,
+        )
 
         def fit(job: tuple[int, int]) -> AnyHead:
             return fit_head(shown[job[0]], job[1], replace(fitting, seed=seed * len(folds) + job[0]))
@@ -240,7 +242,7 @@ class FrameStudy:
 
     def _model(self, heads: Heads, point: OperatingPoint) -> Model:
         data = self.cohort.dataset
-        outline = OUTLINE if isinstance(heads[0][0], Head) and not self.regions else point.frame.threshold
+        outline = OUTLINE if self.convolutional and not self.regions else point.frame.threshold
         return Model(
             classes_=np.array(data.classes),
             mapper=HeadMapper(self.encoder, heads, self._blends[point.blend], point.frame, outline),
