@@ -31,7 +31,8 @@ class View(NamedTuple):
 
 
 QUICK = View(1, 2, 70_000)
-WHOLE = View(1, None, 600_000), View(1, 4, 600_000), View(1, None, 600_000, whiteness=True)
+WHOLE = View(1, None, 600_000), View(1, 4, 600_000)
+WHITE_INK = View(1, None, 600_000, whiteness=True)  # it makes highlights look like text, so its lines must be read
 CLOSE = View(2, None, 600_000), View(2, 2, 600_000)
 
 
@@ -70,6 +71,8 @@ def thorough_search(rgb: Array, where: Region) -> list[Line]:
     small = [line for line in first if line.height <= LINE_HEIGHT]
     places = suspects(rgb, where, CROWDED // 2) | covered(small, where.shape)
     lines = _confirmed(rgb, first + [line for view in CLOSE for line in _look(rgb, places & where, view)])
+    unseen = [line for line in _look(rgb, where, WHITE_INK) if _is_wide(line) and not _beside(line, lines)]
+    lines += [line for line in unseen if legible(rgb, line) >= 2 * LEAST_READ]
     return lines + read_margins(rgb, where, covered(lines, where.shape))
 
 
