@@ -82,9 +82,13 @@ class Cohort:
 
     def ignored(self, place: int) -> Region | None:
         """What to leave out of a row's frames. Where labels are on whole frames, every class gets the same gaps."""
-        if not self.giveaways or any(row.mask or row.box for row in self.rows):
+        if not self.giveaways or self._has_marks:
             return self.ignore
         return _with_gaps(self, (self.facts[place].height, self.facts[place].width))
+
+    @cached_property
+    def _has_marks(self) -> bool:
+        return any(row.mask or row.box for row in self.rows)
 
     def is_mapped(self, recipe: Recipe, settings: Settings) -> bool:
         """Whether a study judges this recipe by its maps. The paper's methods keep the paper's protocol if they can."""
