@@ -13,6 +13,10 @@ def softmax(scores: Array) -> Array:
     return odds / odds.sum(axis=-1, keepdims=True)
 
 
+def probability(log_odds: float) -> float:
+    return float(np.exp(-np.logaddexp(0, -log_odds)))
+
+
 def best_sharpness(scores: Matrix, labels: Indices, weights: Vector) -> float:
     """The factor on held-out scores whose softmax has the least weighted log loss.
 

@@ -12,6 +12,7 @@ from villi.data.names import find_class
 from villi.descriptors.extractor import Extractor
 from villi.descriptors.registry import Recipe, recipe_name
 from villi.errors import VilliError
+from villi.model.calibration import probability
 from villi.model.evidence import Evidence, Mapper
 from villi.model.patients import patient_probabilities
 from villi.model.pooling import Pooling, pooled
@@ -68,7 +69,7 @@ class Fitted:
         """The probability of disease that a lesion must reach on a map. NaN for a model that picks no targets."""
         if self.mapper is None or self.healthy is None:
             return math.nan
-        return float(np.exp(-np.logaddexp(0, -self.mapper.pooling(self.healthy).threshold)))
+        return probability(self.mapper.pooling(self.healthy).threshold)
 
     @property
     def prevalence(self) -> Vector:

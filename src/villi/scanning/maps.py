@@ -9,7 +9,7 @@ import numpy as np
 from villi.arrays import Array, Image, Plane, Region, Vector
 from villi.errors import VilliError
 from villi.grids.view import PLANE, middles
-from villi.model.calibration import softmax
+from villi.model.calibration import probability, softmax
 from villi.model.evidence import Evidence
 from villi.model.fitted import Fitted
 from villi.model.pooling import suspicion
@@ -76,7 +76,7 @@ class HeatMap:
     @cached_property
     def score(self) -> float:
         """The frame's suspicion, on the map's scale. It has lesions just where this is over the threshold."""
-        return float(np.exp(-np.logaddexp(0, -self.odds))) if np.isfinite(self.odds) else np.nan
+        return probability(self.odds) if np.isfinite(self.odds) else np.nan
 
     @cached_property
     def regions(self) -> list[Lesion]:
@@ -144,7 +144,7 @@ class HeatMap:
         x, y = np.rint(placement.in_frame(np.array(np.unravel_index(merit.argmax(), merit.shape)[::-1]))).tolist()
         shares: Vector = softmax(scores).sum(axis=0)
         shares[self.model.healthy] = -1
-        target = Target(int(x), int(y), self.classes[shares.argmax()], float(np.exp(-np.logaddexp(0, -peak))))
+        target = Target(int(x), int(y), self.classes[shares.argmax()], probability(peak))
         area = np.count_nonzero(filled) * placement.box.width * placement.box.height / PLANE**2
         return Lesion(placement.in_frame(contour), area, target, peak)
 
